@@ -1,0 +1,1 @@
+"""Joins the parts. `deixis` exports the public names lazily."""

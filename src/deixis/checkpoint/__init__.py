@@ -1,0 +1,1 @@
+"""The model folder: safetensors and JSON, no pickle."""

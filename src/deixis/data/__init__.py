@@ -1,0 +1,1 @@
+"""Files -> examples. Nothing here imports torch."""

@@ -1,0 +1,33 @@
+"""Limits on input, set above what people really bring. Past them Deixis refuses; it never cuts."""
+
+import re
+
+from deixis.types import DeixisError
+
+MAX_PIXELS = 120_000_000
+MAX_WORDS = 200
+MAX_CHARACTERS = 2_000
+MAX_CHOICES = 8
+MAX_BOXES = 200
+
+WORD = re.compile(r"\w+|[^\w\s]")
+
+
+def check_text(text: str, what: str) -> str:
+    """`text` with its spacing tidied, if it is neither empty nor too long."""
+    text = " ".join(text.split())
+    if not text:
+        raise DeixisError(f"the {what} is empty")
+    if len(text) > MAX_CHARACTERS:
+        raise DeixisError(f"the {what} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if len(text) > MAX_WORDS and (words := len(text.split())) > MAX_WORDS:
+        raise DeixisError(f"the {what} has {words} words; the limit is {MAX_WORDS}")
+    if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
+        raise DeixisError(f"the {what} is not valid Unicode")
+    return text
+
+
+def check_choices(texts: list[str] | tuple[str, ...], what: str) -> tuple[str, ...]:
+    if not 2 <= len(texts) <= MAX_CHOICES:
+        raise DeixisError(f"give from 2 to {MAX_CHOICES} {what}s, not {len(texts)}")
+    return tuple(check_text(text, what) for text in texts)

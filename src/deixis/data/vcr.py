@@ -1,0 +1,85 @@
+"""VCR's JSON Lines. Only the fields named here are read, so those that leak the label never reach a model."""
+
+import functools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from deixis.data.limits import MAX_BOXES, check_choices, check_text
+from deixis.data.records import Record, parse_json, read_bytes
+from deixis.types import Box, DeixisError, Example, box_names
+
+Tokens = list[str | list[int]]
+
+
+class _Row(msgspec.Struct):
+    annot_id: str
+    img_fn: str
+    metadata_fn: str
+    objects: list[str]
+    question: Tokens
+    answer_choices: list[Tokens]
+    rationale_choices: list[Tokens] = []
+    answer_label: int | None = None
+    rationale_label: int | None = None
+
+
+class _Metadata(msgspec.Struct):
+    boxes: list[list[float]]
+
+
+def read_vcr(records: Iterable[Record], path: Path, images: Path | None, with_boxes: bool) -> list[Example]:
+    folder = Path(os.path.abspath(images or path.parent / "vcr1images"))
+    if images and (folder / "vcr1images").is_dir():
+        folder /= "vcr1images"
+    boxes_of = functools.cache(lambda name, labels: _read_boxes(folder / name, labels) if with_boxes else None)
+    examples, source = [], str(path)
+    for number, record in records:
+        try:
+            row = msgspec.convert(record, _Row)
+            names = box_names(row.objects)
+            choices = check_choices([_text(tokens, names) for tokens in row.answer_choices], "answer")
+            rationales = [_text(tokens, names) for tokens in row.rationale_choices]
+            for label, options in ((row.answer_label, choices), (row.rationale_label, rationales)):
+                if label is not None and not 0 <= label < len(options):
+                    raise DeixisError(f"label {label} is not one of its {len(options)} options")
+            example = Example(
+                id=row.annot_id,
+                image=os.path.join(folder, row.img_fn),
+                question=check_text(_text(row.question, names), "question"),
+                source=source,
+                row=number,
+                choices=choices,
+                label=row.answer_label,
+                rationales=check_choices(rationales, "rationale") if rationales else (),
+                rationale_label=row.rationale_label,
+                boxes=boxes_of(row.metadata_fn, tuple(row.objects)),
+            )
+        except (DeixisError, msgspec.ValidationError) as error:
+            raise DeixisError(f"{path}, row {number}: {error}") from error
+        examples.append(example)
+    return examples
+
+
+def _text(tokens: Tokens, names: list[str]) -> str:
+    """A tag of several objects becomes one tag each. Literal brackets are kept from looking like tags."""
+    words = []
+    for token in tokens:
+        if isinstance(token, str):
+            words.append(token.replace("[", "(").replace("]", ")"))
+        elif all(0 <= index < len(names) for index in token):
+            words += [f"[{names[index]}]" for index in token]
+        else:
+            raise DeixisError(f"tag {token} is not among its {len(names)} objects")
+    return " ".join(words)
+
+
+def _read_boxes(path: Path, labels: tuple[str, ...]) -> tuple[Box, ...]:
+    boxes = parse_json(read_bytes(path), path, _Metadata).boxes
+    if len(boxes) != len(labels) or any(len(box) < 4 for box in boxes):
+        raise DeixisError(f"{path} does not hold a box for each of the row's {len(labels)} objects")
+    if len(boxes) > MAX_BOXES:
+        raise DeixisError(f"{len(boxes):,} boxes; the limit is {MAX_BOXES}")
+    return tuple(Box(label, (box[0], box[1], box[2], box[3])) for label, box in zip(labels, boxes, strict=True))

@@ -1,0 +1,1 @@
+"""The two reasoning models: tensors in, tensors out."""

@@ -1,0 +1,108 @@
+"""Sequences of unequal length, kept end to end so that no layer spends arithmetic on padding.
+
+S sequences, L the longest, R rows in all.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+MAX_BUCKETS = 6
+SEQUENCES_A_BUCKET = 32
+
+
+def take(rows: Tensor, index: Tensor) -> Tensor:
+    """`rows[index]`, with a gradient that is fast and, on a CPU, the same every time."""
+    return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+class Ragged:
+    """Where each sequence's rows are. Lengths stay on the host, so a GPU is never waited for."""
+
+    def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
+        self.lengths, self.device = np.asarray(lengths, np.int64), device
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.owners = np.repeat(np.arange(len(self.lengths)), self.lengths)  # R
+        self.places = np.arange(len(self.owners)) - self.starts[self.owners]  # R
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    @cached_property
+    def owner(self) -> Tensor:
+        """R: each row's sequence."""
+        return self.tensor(self.owners)
+
+    @cached_property
+    def mask(self) -> Tensor:
+        """S L: true at real rows."""
+        return self.tensor(np.arange(self.lengths.max()) < self.lengths[:, None])
+
+    @cached_property
+    def _grid(self) -> Tensor:
+        return self.tensor(self._padded_rows(np.arange(len(self))))
+
+    @cached_property
+    def _cells(self) -> Tensor:
+        return self.tensor(self.owners * self.lengths.max() + self.places)
+
+    def _padded_rows(self, sequences: np.ndarray) -> np.ndarray:
+        lengths = self.lengths[sequences, None]
+        return self.starts[sequences, None] + np.minimum(np.arange(lengths.max()), lengths - 1)
+
+    def pad(self, rows: Tensor) -> Tensor:
+        """R ... -> S L ... Padding repeats a sequence's last row: mask it."""
+        return take(rows, self._grid)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        """S L ... -> R ..."""
+        return take(padded.flatten(0, 1), self._cells)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """S ... -> R ...: each sequence's value at each of its rows."""
+        return take(values, self.owner)
+
+    def sum(self, rows: Tensor) -> Tensor:
+        """R ... -> S ..., in fp32 at least."""
+        rows = rows.to(torch.promote_types(rows.dtype, torch.float32))
+        return rows.new_zeros(len(self), *rows.shape[1:]).index_add(0, self.owner, rows)
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        """R -> S L: weights within each sequence, 0 at padding."""
+        return self.pad(scores).masked_fill(~self.mask, -torch.inf).softmax(-1)
+
+    def select(self, sequences: np.ndarray) -> tuple["Ragged", Tensor]:
+        """The layout of the given sequences, which may repeat, and the rows that fill it."""
+        chosen = Ragged(self.lengths[sequences], self.device)
+        return chosen, self.tensor(self.starts[sequences][chosen.owners] + chosen.places)
+
+    @cached_property
+    def _buckets(self) -> tuple[list[Tensor], Tensor, Tensor]:
+        count = np.clip(len(self) // SEQUENCES_A_BUCKET, 1, MAX_BUCKETS)
+        order = np.argsort(self.lengths, kind="stable") if count > 1 else np.arange(len(self))
+        groups = np.array_split(order, count)
+        masks = [np.arange(self.lengths[group].max()) < self.lengths[group, None] for group in groups]
+        rows = np.concatenate([self._padded_rows(group).ravel() for group in groups])
+        real = np.flatnonzero(np.concatenate([mask.ravel() for mask in masks]))
+        return list(map(self.tensor, masks)), self.tensor(rows), self.tensor(real[np.argsort(rows[real])])
+
+    def bucketed(self, function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """Apply `function(mask, *padded)` to groups of like length. A few sequences make one group, in order."""
+        masks, rows, back = self._buckets
+        sizes = [mask.numel() for mask in masks]
+        pieces = zip(masks, *(take(values, rows).split(sizes) for values in inputs), strict=True)
+        outputs = [function(mask, *(part.unflatten(0, mask.shape) for part in parts)) for mask, *parts in pieces]
+        return take(torch.cat([output.flatten(0, 1) for output in outputs]), back)
+
+    def recur(self, network: nn.RNNBase, rows: Tensor) -> Tensor:
+        """A recurrent network's output at each row."""
+        order = np.lexsort((self.owners, -self.lengths[self.owners], self.places))
+        steps = PackedSequence(take(rows, self.tensor(order)), torch.as_tensor(np.bincount(self.places)))
+        return take(network(steps)[0].data, self.tensor(np.argsort(order)))

@@ -1,0 +1,67 @@
+"""From regions to answers: top-down attention (Eq. 12), and two additions that the paper does not have.
+
+B questions, K regions, Q the questions' regions, A answers, E a word vector's width.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deixis.models.inputs import Sizes, Trees
+from deixis.models.ragged import Ragged
+from deixis.models.stcgn.config import StcgnConfig
+
+MAX_COUNT = 10
+
+
+class TopDownAttention(nn.Module):
+    """Eq. 12."""
+
+    def __init__(self, config: StcgnConfig) -> None:
+        super().__init__()
+        self.w13 = nn.Linear(config.context_width, 1, bias=False)
+        self.w14 = nn.Linear(config.context_width, config.context_width, bias=False)
+        self.w15 = nn.Linear(2 * config.gru_width, config.context_width)
+
+    def forward(self, regions: Tensor, question: Tensor, layout: Ragged) -> Tensor:
+        return layout.softmax(self.w13((self.w14(regions) + layout.spread(self.w15(question))).tanh())[:, 0])  # B K
+
+
+class Counter(nn.Module):
+    """Softmax attention averages, so two dogs look like one. Here each object is counted or not on its own."""
+
+    def __init__(self, config: StcgnConfig) -> None:
+        super().__init__()
+        self.wanted = nn.Linear(2 * config.gru_width, config.context_width)
+        self.sureness = nn.Linear(2, 1)
+        with torch.no_grad():
+            self.sureness.weight.fill_(3)
+            self.sureness.bias.fill_(-3.5)
+
+    def forward(self, regions: Tensor, question: Tensor, layout: Ragged, scores: Tensor, named: Tensor | None) -> Tensor:
+        """B x (MAX_COUNT + 1): a bump at the count."""
+        fit = (regions * layout.spread(self.wanted(question))).float().mean(-1)
+        counted = (fit + self.sureness(torch.stack([scores, scores**8], -1))[:, 0]).sigmoid() * (scores > 0)
+        count = layout.sum(counted if named is None else counted * named).clamp(max=MAX_COUNT)
+        return 4 * (-1.5 * (count[:, None] - torch.arange(MAX_COUNT + 1, device=count.device)) ** 2).exp()
+
+
+class AnswerVectors(nn.Module):
+    """Scores an answer by its meaning, so that a rare one borrows from its neighbours and from what is seen."""
+
+    vectors: Tensor
+
+    def __init__(self, sizes: Sizes, config: StcgnConfig, pointers: int) -> None:
+        super().__init__()
+        self.register_buffer("vectors", torch.zeros(sizes.answers, sizes.words))
+        self.meaning = nn.Linear(config.classifier_width, sizes.words)
+        self.trust = nn.Linear(config.classifier_width, pointers + 1)
+        nn.init.constant_(self.trust.bias, 0.3)
+
+    def forward(self, hidden: Tensor, pointers: Tensor, trees: Trees) -> Tensor:
+        """`pointers`, B P E, are directions in word space that the picture suggests."""
+        vectors, trust = functional.normalize(self.vectors), self.trust(hidden)
+        meaning = self.meaning(hidden) + (trust[:, 1:, None] * pointers).sum(1)
+        # "Is it a cat or a dog?" holds its own answer.
+        mentioned = trees.layout.pad(functional.normalize(trees.words) @ vectors.T).amax(1)
+        return meaning @ vectors.T + trust[:, :1] * (10 * (mentioned - 0.8)).relu()

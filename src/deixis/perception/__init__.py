@@ -1,0 +1,1 @@
+"""Frozen networks: image -> Scene, text -> Parse and vectors."""

@@ -1,0 +1,73 @@
+"""Vectors for words: alone, or in their sentence."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+from transformers import AutoModel, AutoTokenizer
+
+from deixis.perception.pretrained import load_pretrained
+from deixis.types import DeixisError, Network
+
+TOKENS_A_BATCH = 4096
+
+
+def own_vector(word: str, width: int) -> np.ndarray:
+    """A fixed unit vector for a word that a vocabulary lacks, so that no two words are merged."""
+    signs = np.frombuffer(hashlib.shake_128(word.encode()).digest(width), np.int8).astype(np.float32) + 0.5
+    return signs / np.linalg.norm(signs)
+
+
+class TextEncoder:
+    """A frozen `transformers` encoder. It runs in fp32, so that a text's vectors do not depend on its batch."""
+
+    def __init__(self, network: Network, device: torch.device) -> None:
+        self.device, self.name = device, network.name
+        self.tokenizer = load_pretrained(AutoTokenizer, network, add_prefix_space=True)
+        self.model = load_pretrained(AutoModel, network).eval().requires_grad_(False).to(device, torch.float32)
+        self.width: int = self.model.config.hidden_size
+
+    def words(self, words: Sequence[str]) -> np.ndarray:
+        """A unit vector for each word or phrase, read alone."""
+        vectors = np.zeros((len(words), self.width), np.float32)
+        for index, tokens, states in self._encode([[word] for word in words]):
+            vectors[index] = functional.normalize(states.mean(0), dim=0).numpy()
+            if self.tokenizer.unk_token_id in tokens.ids or not words[index].isascii():
+                # The tokenizer drops accents and has one token for all unknown signs.
+                vectors[index] = 0.95 * vectors[index] + 0.3 * own_vector(words[index], self.width)
+        return vectors.astype(np.float16)
+
+    def sentences(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """For each sentence, a row for each word: the mean of its sub-words."""
+        vectors = [np.empty(0)] * len(sentences)
+        for index, tokens, states in self._encode(sentences):
+            owners = np.array([-1 if word is None else word for word in tokens.word_ids])
+            owned = (np.arange(len(sentences[index]))[:, None] == owners).astype(np.float32)
+            vectors[index] = (owned @ states.numpy() / np.maximum(owned.sum(1, keepdims=True), 1)).astype(np.float16)
+        return vectors
+
+    def _encode(self, sentences: Sequence[Sequence[str]]) -> Iterator[tuple[int, Any, torch.Tensor]]:
+        """Each sentence's index, tokens and states, in batches of like length."""
+        if not sentences:
+            return
+        encodings = self.tokenizer([list(words) for words in sentences], is_split_into_words=True).encodings
+        order = sorted(range(len(sentences)), key=lambda index: -len(encodings[index]))
+        limit = getattr(self.model.config, "max_position_embeddings", 512) - 2  # RoBERTa reserves two
+        if (longest := len(encodings[order[0]])) > limit:
+            opening = " ".join(sentences[order[0]])[:40]
+            raise DeixisError(f"{opening!r}... is {longest} sub-words long; {self.name}'s limit is {limit}")
+        while order:
+            longest = len(encodings[order[0]])
+            count = max(1, TOKENS_A_BATCH // longest)
+            batch, order = order[:count], order[count:]
+            lengths = torch.tensor([len(encodings[index]) for index in batch])
+            is_token = torch.arange(longest) < lengths[:, None]
+            ids = torch.full(is_token.shape, self.tokenizer.pad_token_id or 0)
+            ids[is_token] = torch.tensor([token for index in batch for token in encodings[index].ids])
+            with torch.inference_mode():
+                states = self.model(ids.to(self.device), attention_mask=is_token.to(self.device)).last_hidden_state
+            for index, length, rows in zip(batch, lengths.tolist(), states.cpu(), strict=True):
+                yield index, encodings[index], rows[:length]

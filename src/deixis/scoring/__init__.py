@@ -1,0 +1,1 @@
+"""Official metrics and submission files. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Batches, the loop, schedules and PEMRC. Perception comes in as plain callables."""

@@ -1,0 +1,85 @@
+"""Scenes and text -> the models' inputs. Training and a single question go through the same code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from deixis.data.boxes import Tagged
+from deixis.models.inputs import ChoiceBatch, OpenBatch, Regions, Sentences, Trees
+from deixis.models.ragged import Ragged
+from deixis.types import Parse, Scene
+
+WordVectors = Callable[[Sequence[str]], np.ndarray]
+SentenceVectors = Callable[[Sequence[Sequence[str]]], list[np.ndarray]]
+
+
+class Labels:
+    """Numbers for a parser's tags or relations; 0 is for any other."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.numbers = {name: number for number, name in enumerate(names, 1)}
+
+    def __call__(self, names: Sequence[str]) -> list[int]:
+        return [self.numbers.get(name, 0) for name in names]
+
+
+def batch_order(images: np.ndarray, together: int, seed: int, epoch: int) -> np.ndarray:
+    """A shuffle that keeps runs of an image's questions side by side, so that they share its work."""
+    random = np.random.default_rng([seed, epoch])
+    order = np.lexsort((random.random(len(images)), images))
+    place = np.arange(len(images)) - np.searchsorted(images[order], images[order])
+    run = np.cumsum(place % together == 0) - 1
+    return order[np.argsort(random.permutation(run[-1] + 1)[run], kind="stable")]
+
+
+@dataclass(frozen=True)
+class Batcher:
+    device: torch.device
+    words: WordVectors
+    sentences: SentenceVectors
+    tags: Labels
+    relations: Labels
+
+    def open(self, scenes: Sequence[Scene], images: np.ndarray, parses: Sequence[Parse]) -> OpenBatch:
+        words, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
+        trees = Trees(
+            layout=Ragged(np.array([len(parse.words) for parse in parses]), self.device),
+            words=self._floats(self.words(words)),
+            tags=torch.as_tensor(np.array(self.tags(tags)), device=self.device),
+            relations=torch.as_tensor(np.array(self.relations(relations)), device=self.device),
+            heads=np.array(heads),
+        )
+        return OpenBatch(self._regions(scenes, with_depth_images=False), images, trees)
+
+    def choices(
+        self, scenes: Sequence[Scene], images: np.ndarray, queries: Sequence[Tagged], options: Sequence[Sequence[Tagged]]
+    ) -> ChoiceBatch:
+        layout = Ragged(np.array([len(texts) for texts in options]), self.device)
+        choices = self._sentences(list(chain.from_iterable(options)))
+        return ChoiceBatch(self._regions(scenes, with_depth_images=True), images, self._sentences(queries), choices, layout)
+
+    def _sentences(self, texts: Sequence[Tagged]) -> Sentences:
+        return Sentences(
+            layout=Ragged(np.array([len(text.words) for text in texts]), self.device),
+            encoded=self._floats(np.concatenate(self.sentences([text.words for text in texts]))),
+            words=self._floats(self.words([word for text in texts for word in text.words])),
+            tagged=np.array([region for text in texts for region in text.regions]),
+        )
+
+    def _regions(self, scenes: Sequence[Scene], with_depth_images: bool) -> Regions:
+        def joined(name: str) -> Tensor:
+            return self._floats(np.concatenate([getattr(scene, name) for scene in scenes]))
+
+        return Regions(
+            Ragged(np.array([len(scene.boxes) for scene in scenes]), self.device),
+            *map(joined, ("features", "boxes", "z", "scores", "colours")),
+            labels=self._floats(self.words([label for scene in scenes for label in scene.labels])),
+            depth=self._floats(np.stack([scene.depth for scene in scenes]) if with_depth_images else np.empty(0)),
+        )
+
+    def _floats(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device).float()

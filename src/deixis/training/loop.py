@@ -1,0 +1,196 @@
+"""The one training loop.
+
+Batch order and dropout are functions of the seed and the step, so a resumed run equals an unbroken one.
+"""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from deixis.hardware import fast_dtype
+from deixis.progress import note, track
+from deixis.training.batches import batch_order
+from deixis.training.config import TrainingConfig
+from deixis.training.log import EpochLog
+from deixis.training.optimizers import build_optimizer, learning_rate
+from deixis.training.pemrc import blend
+from deixis.training.processes import join_processes, map_batches
+from deixis.training.state import Position, load_state, save_state
+from deixis.training.tasks import Task
+from deixis.types import DeixisError
+
+History = list[dict[str, Any]]
+
+
+class Piece(NamedTuple):
+    """The part of a batch that goes through the network at once."""
+
+    indices: np.ndarray  # empty where a short batch leaves a process nothing
+    inputs: Any
+    targets: Tensor
+
+
+class Trainer:
+    def __init__(self, network: nn.Module, task: Task, config: TrainingConfig) -> None:
+        self.task, self.config = task, config.suited_to(len(task))
+        assert self.config.batch_size and self.config.epochs and self.config.patience
+        self.batch_size, self.epochs, self.patience = self.config.batch_size, self.config.epochs, self.config.patience
+        self.steps_an_epoch = math.ceil(len(task) / self.batch_size)
+        self.processes = join_processes()
+        self.device = self.processes.device
+        for name, weight in network.named_parameters():
+            weight.requires_grad_(not any(part in name for part in config.frozen))
+        self.network = network.to(self.device)
+        self.estimate = copy.deepcopy(network).requires_grad_(False) if config.pemrc else network
+        self.optimizer = build_optimizer(network, config)
+        self.shared = self.processes.prepare_model(network)
+        self.position = Position()
+        native = fast_dtype(self.device) == torch.bfloat16
+        self.mixed = config.precision == "bf16" or (config.precision == "auto" and native)
+
+    def fit(self, validation: Task | None, folder: Path, keep: Callable[[nn.Module, History], None]) -> History:
+        """Train to the end, from where `folder` left off. `keep` is given each network that is the best so far."""
+        state = folder / "state.safetensors"
+        networks = {"raw": self.network} | ({"estimate": self.estimate} if self.config.pemrc else {})
+        if state.exists():
+            self.position = load_state(state, networks, self.optimizer)
+            note("This run has already finished." if self._finished() else f"Resuming at step {self.position.step:,}.")
+        self.processes.wait_for_everyone()
+        position, main = self.position, self.processes.is_main_process
+        with EpochLog(folder / "logs", position.step, main) as log:
+            saved = time.monotonic()
+            while not self._finished():
+                for _ in self._rest_of_epoch():
+                    if main and time.monotonic() - saved > self.config.save_seconds:
+                        save_state(state, position, networks, self.optimizer)
+                        saved = time.monotonic()
+                self._close_epoch(validation)
+                log.write(position.history[-1], position.step, position.best_epoch == len(position.history))
+                if main:
+                    # The model first: if the state is then lost, the epoch is only done again.
+                    if position.best_epoch == len(position.history):
+                        keep(self.estimate, position.history)
+                    save_state(state, position, networks, self.optimizer)
+        self.processes.wait_for_everyone()
+        return position.history
+
+    def pieces(self, batch: np.ndarray) -> list[Piece]:
+        """This process's share of a batch."""
+        mine = np.array_split(batch, self.processes.num_processes)[self.processes.process_index]
+        # An empty piece still runs, on a stand-in, because the processes must exchange gradients in step.
+        return [
+            Piece(indices, self.task.inputs(used := indices if len(indices) else batch[:1]), self.task.targets(used))
+            for indices in np.array_split(mine, self.config.accumulation)
+        ]
+
+    def step(self, pieces: list[Piece], questions: int) -> None:
+        """One update from a batch of `questions`, of which `pieces` are this process's."""
+        config, position = self.config, self.position
+        seed = np.random.SeedSequence([config.seed, position.step, self.processes.process_index]).generate_state(1)
+        torch.manual_seed(int(seed[0]))
+        self.shared.train()
+        self.optimizer.zero_grad()
+        counts, losses = torch.zeros(3, device=self.device), []
+        for piece in pieces:
+            with nullcontext() if piece is pieces[-1] else self.processes.no_sync(self.shared):
+                with self._autocast():
+                    logits = self.shared(piece.inputs).logits
+                verdict = self.task.judge(logits.float(), piece.targets)
+                each, right, confidence = (values[: len(piece.indices)] for values in verdict)
+                (each.sum() * self.processes.num_processes / questions).backward()  # gradients are then averaged
+            counts += torch.stack([each.detach().sum(), right.sum(), (right & (confidence > config.c_sample)).sum()])
+            losses.append(each.detach())
+        loss, right, right_and_sure = self.processes.reduce(counts, "sum").tolist()
+        norm = nn.utils.clip_grad_norm_(self.network.parameters(), config.clip, foreach=True)
+        if not math.isfinite(loss + float(norm)):
+            raise self._not_finite(pieces, torch.cat(losses))
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate(config, group["noam"], position.step, self.steps_an_epoch, position.plateaus)
+        self.optimizer.step()
+        if config.pemrc:
+            share = position.pemrc.share(questions, right, right_and_sure, config)
+            blend(self.estimate.parameters(), self.network.parameters(), share)
+        position.step += 1
+        position.totals[0] += loss
+        position.totals[1] += right
+
+    def validate(self, task: Task) -> tuple[float, float]:
+        """The mean loss and the score, of PEMRC's estimate where there is one."""
+
+        def judge(indices: np.ndarray) -> list[tuple[float, float]]:
+            with self._autocast():
+                logits = self.estimate(task.inputs(indices)).logits
+            scores = map(task.score, indices.tolist(), logits.argmax(-1).tolist())
+            return list(zip(task.judge(logits.float(), task.targets(indices)).losses.tolist(), scores, strict=True))
+
+        self.estimate.eval()
+        loss, score = np.mean(map_batches(judge, task.images, "Validating"), 0).tolist()
+        return loss, 100 * score
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed)
+
+    def _finished(self) -> bool:
+        done = len(self.position.history)
+        return done >= self.epochs or done - self.position.best_epoch >= self.patience
+
+    def _rest_of_epoch(self) -> Iterator[None]:
+        epoch = len(self.position.history)
+        order = batch_order(self.task.images, self.config.questions_together, self.config.seed, epoch)
+        first = (self.position.step - epoch * self.steps_an_epoch) * self.batch_size
+        batches = [order[start : start + self.batch_size] for start in range(first, len(order), self.batch_size)]
+        last = time.monotonic()
+        for batch, pieces in track(self._loaded(batches), f"Epoch {epoch + 1}/{self.epochs}", len(batches)):
+            self.step(pieces, len(batch))
+            self.position.totals[2] += (now := time.monotonic()) - last
+            last = now
+            yield
+
+    def _loaded(self, batches: list[np.ndarray]) -> Iterator[tuple[np.ndarray, list[Piece]]]:
+        """A GPU's next batch is made while it works. On a CPU that would only take a core from the step."""
+        if self.device.type == "cpu" or not batches:
+            yield from ((batch, self.pieces(batch)) for batch in batches)
+            return
+        with ThreadPoolExecutor(1, initializer=torch.cuda.set_device, initargs=(torch.cuda.current_device(),)) as loader:
+            ready = loader.submit(self.pieces, batches[0])
+            for number, batch in enumerate(batches, 1):
+                pieces = ready.result()
+                if number < len(batches):
+                    ready = loader.submit(self.pieces, batches[number])
+                yield batch, pieces
+
+    def _close_epoch(self, validation: Task | None) -> None:
+        position, (loss, right, seconds) = self.position, self.position.totals
+        row = {"epoch": len(position.history) + 1, "loss": loss / len(self.task), "right": 100 * right / len(self.task)}
+        if validation:
+            row["val_loss"], row["val_score"] = self.validate(validation)
+        row |= {"rate": self.optimizer.param_groups[0]["lr"], "seconds": seconds}
+        improved = all(_merit(row) > _merit(earlier) for earlier in position.history)
+        position.history.append(row)
+        position.totals = [0.0, 0.0, 0.0]
+        if improved or not validation:
+            position.best_epoch = len(position.history)
+        elif len(position.history) >= self.config.warmup_epochs:
+            position.plateaus += 1
+
+    def _not_finite(self, pieces: list[Piece], losses: Tensor) -> DeixisError:
+        indices = np.concatenate([piece.indices for piece in pieces])
+        broken = indices[~losses.isfinite().cpu().numpy()]
+        named = "; ".join(self.task.examples[index].where for index in (broken if len(broken) else indices)[:5])
+        return DeixisError(
+            f"the loss or its gradient is not finite at step {self.position.step + 1}, in a batch with {named}.\n"
+            "The last good checkpoint is kept. Check those rows, or lower training.rate."
+        )
+
+
+def _merit(row: dict[str, float]) -> tuple[float, float]:
+    return row.get("val_score", 0), -row.get("val_loss", 0)

@@ -1,0 +1,49 @@
+"""Sharing work between the processes that `torchrun` starts. With one process, all of this is a plain loop."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import TypeVar
+
+import numpy as np
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate.utils import gather_object
+
+from deixis.progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+BATCH_SIZE = 128
+
+
+def join_processes() -> Accelerator:
+    # A first extraction can keep one process waiting for another for hours.
+    handlers = [InitProcessGroupKwargs(timeout=timedelta(days=1)), DistributedDataParallelKwargs(broadcast_buffers=False)]
+    on_cpu = not torch.cuda.is_available()
+    # Without cpu=True, each CPU process would train alone.
+    return Accelerator(cpu=on_cpu, kwargs_handlers=handlers)
+
+
+def is_main() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def my_share(items: Sequence[Item]) -> Sequence[Item]:
+    """This process's part. All must have listed the same items before any starts, so this waits for them."""
+    processes = join_processes()
+    processes.wait_for_everyone()
+    return items[processes.process_index :: processes.num_processes]
+
+
+def map_batches(
+    function: Callable[[np.ndarray], Sequence[Result]], images: np.ndarray, description: str, size: int = BATCH_SIZE
+) -> list[Result]:
+    """One result for each example, in order, on every process. The batches are the same for any process count."""
+    order = np.argsort(images, kind="stable")
+    batches = my_share([order[start : start + size] for start in range(0, len(order), size)])
+    results = []
+    with torch.no_grad():
+        for batch in track(batches, description, len(batches)):
+            results += zip(batch.tolist(), function(batch), strict=True)
+    return [result for _, result in sorted(gather_object(results), key=lambda pair: pair[0])]
