@@ -28,7 +28,9 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except (OSError, SafetensorError) as error:
-        raise OSError(getattr(error, "errno", None), getattr(error, "strerror", None) or str(error), str(path)) from error
+        raise OSError(
+            getattr(error, "errno", None), getattr(error, "strerror", None) or str(error), str(path)
+        ) from error
     finally:
         temporary.unlink(missing_ok=True)
 

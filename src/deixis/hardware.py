@@ -1,6 +1,9 @@
 """Where to compute, and in what precision."""
 
+import ctypes
+import functools
 import os
+import platform
 
 import torch
 
@@ -19,3 +22,14 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@functools.cache
+def tune_cpu() -> None:
+    """Keep compiled kernels and freed pages: by default a CPU spends much of its time getting both again."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "4096")
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 28)

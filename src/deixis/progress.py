@@ -8,6 +8,8 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from deixis.types import printable
+
 Item = TypeVar("Item")
 LOG_EVERY_SECONDS = 30
 
@@ -16,7 +18,7 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, quiet
 
 
 def note(message: str) -> None:
-    console.print(message, soft_wrap=True)
+    console.print(printable(message), soft_wrap=True)
 
 
 def track(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:

@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import json
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -24,6 +26,11 @@ class DeixisError(Exception):
 def fingerprint(*parts: Any) -> str:
     """A stable digest of JSON-like values."""
     return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a user's text cannot steer a terminal or break a figure's XML."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: ascii(match[0])[1:-1], text)
 
 
 class Box(NamedTuple):
@@ -110,6 +117,14 @@ class Scene:
         return self.depth[y, x].astype(np.float32)
 
 
+class Tagged(NamedTuple):
+    """A text word by word."""
+
+    typed: tuple[str, ...]
+    words: tuple[str, ...]  # a tag is replaced by a name or its box's label
+    regions: tuple[int, ...]  # the region that each word tags; 0, the whole image, for plain words
+
+
 class Parse(NamedTuple):
     """A dependency tree, or one for each sentence. A root's head is -1."""
 
@@ -127,6 +142,10 @@ class Network:
     revision: str | None = None
     size: int = 0  # short side of its input, in pixels
     folder: str | None = None  # where a local one is; no part of its identity
+
+    @property
+    def source(self) -> str:
+        return self.folder if self.folder and os.path.isdir(self.folder) else self.name
 
     def __str__(self) -> str:
         return self.name + (f"@{self.revision[:12]}" if self.revision else "") + (f":{self.size}" if self.size else "")

@@ -1,7 +1,7 @@
 """`evaluate` and `predict`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from deixis.data.table import SPLITS
 from deixis.progress import note
 from deixis.scoring import metrics
 from deixis.scoring.calibration import calibration_error
-from deixis.scoring.metrics import Pick
+from deixis.scoring.metrics import Outcome, Pick
 from deixis.scoring.submissions import BY_ANSWER, check_submittable, write_predictions
 from deixis.training.processes import is_main
 from deixis.training.tasks import ChoiceTask, Task
@@ -26,14 +26,6 @@ from deixis.types import DeixisError, Example
 
 ModelChoice = FilePath | Answerer | Chooser | None
 VQA_TEST_QUESTIONS = 447_793
-
-
-@dataclass(frozen=True)
-class Outcome:
-    scores: dict[str, Any]
-    predicted: list[str]  # these three: for each question, of its answer
-    confidences: list[float]
-    earned: list[float]
 
 
 def evaluate(
@@ -50,7 +42,9 @@ def evaluate(
     """Score a model. `shuffled` adds the scores with each question put to another question's picture."""
     questions = read_questions(data, images, annotations)
     if split:
-        if not (kept := [example for example in questions.examples if example.split == SPLITS.get(split.casefold(), split)]):
+        if not (
+            kept := [example for example in questions.examples if example.split == SPLITS.get(split.casefold(), split)]
+        ):
             raise DeixisError(f"{data}: no row's split is {split!r}")
         questions = replace(questions, examples=kept)
     metrics.require_references(questions.examples)
@@ -65,24 +59,31 @@ def evaluate(
         "images_trained_on": None if trained is None else len(trained & pictures),
     }
     if shuffled or report:
-        result["shuffled"] = outcome_of(loaded, scenes, shuffled=True).scores
-    if report and is_main():
-        from deixis.explain.report import write_report
+        blinded = outcome_of(loaded, scenes, shuffled=True)
+        result["shuffled"] = blinded.scores
+        if report and is_main():
+            from deixis.explain.report import write_report
 
-        write_report(Path(report), questions, result, outcome.predicted, outcome.confidences, outcome.earned, loaded.description)
+            write_report(Path(report), questions, result, outcome, blinded, loaded.description)
     return result
 
 
 def predict(
-    data: FilePath, out: FilePath, model: ModelChoice = None, *, features: str | None = None, images: FilePath | None = None
+    data: FilePath,
+    out: FilePath,
+    model: ModelChoice = None,
+    *,
+    features: str | None = None,
+    images: FilePath | None = None,
+    annotations: FilePath | None = None,
 ) -> dict[str, Any]:
     """Write a model's predictions: the server's file for official data, else JSON Lines."""
-    questions = read_questions(data, images)
+    questions = read_questions(data, images, annotations)
     _check_target(Path(out), questions, None)
     check_submittable(questions)
     loaded, scenes = _perceived(questions, model, features)
     if questions.official_split.startswith("test") and len(questions.examples) != VQA_TEST_QUESTIONS:
-        note(f"The VQA server takes only a file that answers all {VQA_TEST_QUESTIONS:,} test2015 questions, even for test-dev.")
+        note(f"The VQA server needs answers to all {VQA_TEST_QUESTIONS:,} test2015 questions, even for test-dev.")
     if isinstance(loaded, Answerer):
         rows = [answer.to_dict() for answer in _answers(loaded, scenes, False)]
     else:
@@ -97,11 +98,13 @@ def outcome_of(model: Answerer | Chooser, scenes: SceneSet, shuffled: bool = Fal
     if isinstance(model, Answerer):
         answers = _answers(model, scenes, shuffled)
         texts, confidences = [answer.answer for answer in answers], [answer.confidence for answer in answers]
-        return Outcome(metrics.score_open(examples, texts), texts, confidences, metrics.open_scores(examples, texts))
+        return Outcome(
+            metrics.score_open(examples, texts), texts, confidences, {"accuracy": metrics.open_scores(examples, texts)}
+        )
     picks = _picks(model, scenes, shuffled=shuffled)
     texts = [example.choices[pick.answer] for example, pick in zip(examples, picks, strict=True)]
     confidences = [max(pick.answer_probabilities) for pick in picks]
-    return Outcome(metrics.score_choices(examples, picks), texts, confidences, metrics.choice_scores(examples, picks)["q_a"])
+    return Outcome(metrics.score_choices(examples, picks), texts, confidences, metrics.choice_scores(examples, picks))
 
 
 def blind_scores(train: Sequence[Example], examples: Sequence[Example]) -> dict[str, Any]:
@@ -125,7 +128,9 @@ def _perceived(questions: Questions, model: ModelChoice, features: str | None) -
         raise DeixisError(f"{loaded.folder} reads [{extractors.vision}], not the imported features {features!r}")
     scenes = SceneCache(questions.examples, extractors).everything()
     if (width := scenes.scene(0).features.shape[1]) != loaded.description.sizes.features:
-        raise DeixisError(f"[{extractors.vision}] is now {width} wide, but {loaded.folder} read {loaded.description.sizes.features}")
+        raise DeixisError(
+            f"[{extractors.vision}] is now {width} wide, but {loaded.folder} read {loaded.description.sizes.features}"
+        )
     return loaded, scenes
 
 
@@ -169,7 +174,9 @@ def _with_other_images(task: Task) -> Task:
         """Tags wrap around where the other picture has fewer regions."""
         count = len(original.scene(int(original.images[index])).labels)
         query, options = original.texts(index)
-        query, *options = (text._replace(regions=tuple(region % count for region in text.regions)) for text in (query, *options))
+        query, *options = (
+            text._replace(regions=tuple(region % count for region in text.regions)) for text in (query, *options)
+        )
         return query, options
 
     return replace(original, texts=texts)

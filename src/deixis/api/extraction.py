@@ -31,12 +31,16 @@ def extract(
     totals, faults = {"questions": 0, "images": 0, "perceived": 0}, []
     for questions in [read_questions(path, images) for path in paths_of(data)]:
         kind, examples = "pptmco" if questions.has_choices else "stcgn", questions.examples
-        extractors = resolve_settings(kind, preset, changes, Start(locate_model(model, kind)) if model else None).perception
+        extractors = resolve_settings(
+            kind, preset, changes, Start(locate_model(model, kind)) if model else None
+        ).perception
         cache = SceneCache(examples, extractors)
         if cache.faults:
             faults.append(cache.describe_faults())
         elif questions.has_choices:
-            asked = asked_of(examples, "answer") + asked_of(examples, "rationale", every_answer=examples[0].label is None)
+            asked = asked_of(examples, "answer") + asked_of(
+                examples, "rationale", every_answer=examples[0].label is None
+            )
             texts = map(ChoiceTexts(cache.everything(), asked), range(len(asked)))
             sentences = (text.words for query, options in texts for text in (query, *options))
             cached_sentences(sentences, extractors.sentences, eagerly=True)

@@ -60,5 +60,7 @@ def load_kind(model: "FilePath | Answerer | Chooser | None", kind: str) -> Any:
     loaded = model if isinstance(model, Answerer | Chooser) else load(locate_model(model, kind))
     if loaded.description.kind != kind:
         does = {"stcgn": "answers open questions", "pptmco": "picks among choices"}
-        raise DeixisError(f"{loaded.folder} {does[loaded.description.kind]}; this needs a model that {does[kind]} ({kind})")
+        raise DeixisError(
+            f"{loaded.folder} {does[loaded.description.kind]}; this needs a model that {does[kind]} ({kind})"
+        )
     return loaded

@@ -11,7 +11,7 @@ from deixis.api.perceiver import Lexicon, lexicon, scene_reader
 from deixis.api.tasks import live_batcher
 from deixis.checkpoint.description import Description
 from deixis.data.boxes import read_boxes
-from deixis.data.images import ImageSource, read_picture
+from deixis.data.images import ImageSource, Picture, read_picture
 from deixis.training.batches import Batcher
 from deixis.types import DeixisError, Scene
 
@@ -31,10 +31,10 @@ class Model:
     def batcher(self) -> Batcher:
         return live_batcher(self.description, self.words)
 
-    def perceive(self, image: ImageSource, boxes: Sequence[Any] | None = None, *, name: str | None = None) -> Scene:
+    def perceive(self, image: ImageSource | Picture, boxes: Sequence[Any] | None = None) -> Scene:
         """Look at a picture: a path, bytes or a PIL image. Given `boxes` replace the detector's."""
         given = None if boxes is None else read_boxes(boxes)
-        picture = read_picture(image, name)
+        picture = image if isinstance(image, Picture) else read_picture(image)
         return scene_reader(self.description.extractors)(picture, given)
 
     def _scene(self, scene: Scene | ImageSource) -> Scene:

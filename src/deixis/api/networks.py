@@ -7,7 +7,17 @@ from deixis.checkpoint.folder import OWN_FILES
 from deixis.files import file_digest
 from deixis.store.digests import file_digests
 from deixis.store.location import cache_root, imported_names
-from deixis.types import DEPTH_HEAD, DEPTH_HEAD_FILE, GLOVE, GLOVE_FILE, NO_DEPTH, DeixisError, Extractors, Network, fingerprint
+from deixis.types import (
+    DEPTH_HEAD,
+    DEPTH_HEAD_FILE,
+    GLOVE,
+    GLOVE_FILE,
+    NO_DEPTH,
+    DeixisError,
+    Extractors,
+    Network,
+    fingerprint,
+)
 
 STARTER = Path(__file__).parents[1] / "starter"
 IMPORTED_PARSES = "imported"  # the revision of a parser that is an import's name

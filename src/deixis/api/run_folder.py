@@ -47,13 +47,17 @@ class RunFolder:
         if not self.record.exists() or not any(self.inner.glob("*/state.safetensors")):
             return  # nothing was trained, so nothing can be mixed up
         before, now = flatten(parse_json(read_bytes(self.record), self.record, dict)), flatten(identity)
-        changes = [key for key, value in now.items() if before.get(key, value) != value and not key.endswith(FREE_SETTINGS)]
+        changes = [
+            key for key, value in now.items() if before.get(key, value) != value and not key.endswith(FREE_SETTINGS)
+        ]
         if changes == [epochs := "settings.training.epochs"] and (now[epochs] or 0) > before["epochs_run"]:
             if "data" in identity:
                 note(f"Extending the run in {self.out} from {before['epochs_run']} to {now[epochs]} epochs.")
         elif changes:
             plain = {"data": "the questions or images", "code": "the model's code", "start": "the starting weights"}
-            described = [plain.get(key) or f"{key.removeprefix('settings.')} ({before[key]} -> {now[key]})" for key in changes]
+            described = [
+                plain.get(key) or f"{key.removeprefix('settings.')} ({before[key]} -> {now[key]})" for key in changes
+            ]
             raise DeixisError(
                 f"{self.out}: holds another run; what changed: {', '.join(described[:4])}.\n"
                 f"Choose a new --out (with --from {self.out} to start from its weights), or delete that folder."

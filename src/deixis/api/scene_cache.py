@@ -107,7 +107,9 @@ class SceneCache:
             if position < 0:
                 missing = f"{self.imported_positions.count(-1):,} missing in all"
                 raise DeixisError(f"{example.where}: {name!r} has no image {image_id(example.image)!r} ({missing})")
-            if example.boxes is not None and (held := len(store.read(position, ["boxes"])["boxes"]) - 1) != len(example.boxes):
+            if example.boxes is not None and (held := len(store.read(position, ["boxes"])["boxes"]) - 1) != len(
+                example.boxes
+            ):
                 raise DeixisError(f"{example.where}: it has {len(example.boxes)} boxes, but {name!r} has {held}")
 
     def _perceive(self, digests: list[str | OSError]) -> None:

@@ -4,7 +4,7 @@ import difflib
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -36,8 +36,8 @@ class DataConfig:
 class Settings(Generic[Config]):
     model: Config
     training: training.TrainingConfig
-    perception: Extractors = Extractors()
-    data: DataConfig = DataConfig()
+    perception: Extractors = field(default_factory=Extractors)
+    data: DataConfig = field(default_factory=DataConfig)
 
 
 TINY_STCGN = stcgn.StcgnConfig(8, 16, 4, 2, 16, 16, 32, 16, 2, 64)
@@ -74,7 +74,7 @@ def preset_settings(kind: str, preset: str | None) -> Settings[Any]:
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

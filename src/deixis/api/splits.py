@@ -27,7 +27,9 @@ def picture_keys(scenes: SceneSet) -> list[str]:
     for image in np.unique(scenes.images).tolist():
         if scenes.digests[image] not in by_file:
             scene = scenes.scene(image)
-            by_file[scenes.digests[image]] = hashlib.sha256(scene.features[0].tobytes() + scene.colours[0].tobytes()).hexdigest()
+            by_file[scenes.digests[image]] = hashlib.sha256(
+                scene.features[0].tobytes() + scene.colours[0].tobytes()
+            ).hexdigest()
     return [by_file[scenes.digests[image]] for image in scenes.images.tolist()]
 
 
@@ -54,7 +56,9 @@ def _check_split_column(examples: Sequence[Example]) -> None:
         if example.source in with_column and not example.split:
             raise DeixisError(f"{example.where}: 'split' is empty here but not in other rows")
         if example.group and (other := sides.setdefault(example.group, example)).split != example.split:
-            raise DeixisError(f"{example.where}: group {example.group!r} is in {example.split}, but in {other.split} in row {other.row}")
+            raise DeixisError(
+                f"{example.where}: its group is in {example.split}, and in {other.split} (row {other.row})"
+            )
 
 
 def _held_out(scenes: SceneSet, config: DataConfig) -> np.ndarray:

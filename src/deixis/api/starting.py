@@ -62,7 +62,7 @@ def _with_rows(fresh: Tensor, trained: Tensor, rows: dict[int, int]) -> Tensor:
 
 def fill_answer_vectors(network: Any, answers: Sequence[str], words: Lexicon) -> None:
     if answers and network.answers:
-        network.answers.vectors.copy_(torch.as_tensor(words(answers)))
+        network.answers.vectors.copy_(nn.functional.normalize(torch.as_tensor(words(answers)).float()))
 
 
 def describe(kind: str, settings: Settings[Any], train: SceneSet, words: Lexicon, start: Start | None) -> Description:
@@ -71,21 +71,35 @@ def describe(kind: str, settings: Settings[Any], train: SceneSet, words: Lexicon
     if kind == "pptmco":
         sizes = Sizes(features, words.width, sentences=text_encoder(extractors.sentences).width)
         with_rationales = any(example.rationales for example in train.examples)
-        return Description("pptmco", config, sizes, extractors, ("answer", "rationale") if with_rationales else ("answer",))
+        return Description(
+            "pptmco", config, sizes, extractors, ("answer", "rationale") if with_rationales else ("answer",)
+        )
     before = start and start.description
     if before and str(before.extractors.parser) == str(extractors.parser):
         tags, relations = before.tags, before.relations
     elif extractors.parser.revision == IMPORTED_PARSES:
         parse = cached_parses(train.examples, extractors.parser)
         tags = tuple(sorted({tag for known in distinct_parses(train.examples, parse) for tag in known.tags}))
-        relations = tuple(sorted({name for known in distinct_parses(train.examples, parse) for name in known.relations}))
+        relations = tuple(
+            sorted({name for known in distinct_parses(train.examples, parse) for name in known.relations})
+        )
     else:
         tags, relations = tuple(parser(extractors.parser).tags), tuple(parser(extractors.parser).relations)
     answers = tuple(_answer_list(train.examples, settings.data))
-    familiar = {*familiar_words(example.question for example in train.examples), *(before.familiar_words if before else ())}
+    familiar = {
+        *familiar_words(example.question for example in train.examples),
+        *(before.familiar_words if before else ()),
+    }
     sizes = Sizes(features, words.width, tags=len(tags) + 1, relations=len(relations) + 1, answers=len(answers))
     return Description(
-        "stcgn", config, sizes, extractors, answers=answers, tags=tags, relations=relations, familiar_words=tuple(sorted(familiar))
+        "stcgn",
+        config,
+        sizes,
+        extractors,
+        answers=answers,
+        tags=tags,
+        relations=relations,
+        familiar_words=tuple(sorted(familiar)),
     )
 
 

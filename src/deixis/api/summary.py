@@ -1,7 +1,6 @@
-"""What training tells the user before and after."""
+"""What training tells the user before it starts."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -31,7 +30,3 @@ def summarise_data(split: Split, description: Description, ignored_columns: Sequ
     lines["Unreadable files"] = left_out or "none"
     for name, line in lines.items():
         note(f"{name + ':':<18}{line}")
-
-
-def headline(scores: dict[str, Any]) -> float:
-    return float(scores["accuracy"] if "accuracy" in scores else scores["q_a"])

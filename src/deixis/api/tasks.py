@@ -9,12 +9,12 @@ from deixis.api.perceiver import Lexicon, text_encoder
 from deixis.api.scene_cache import SceneSet
 from deixis.api.text_cache import cached_parses, cached_sentences
 from deixis.checkpoint.description import Description
-from deixis.data.boxes import Tagged, resolve_tags
+from deixis.data.boxes import resolve_tags
 from deixis.hardware import best_device
 from deixis.scoring.answers import Targets
 from deixis.training.batches import Batcher, Labels
 from deixis.training.tasks import ChoiceTask, OpenTask, Task
-from deixis.types import DeixisError, Example, Parse
+from deixis.types import DeixisError, Example, Parse, Tagged
 
 Asked = tuple[int, int | None]  # an example, and the answer whose rationale is sought (None: the answer is sought)
 
@@ -31,7 +31,16 @@ def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> Ope
     words.keep(word for known in distinct_parses(scenes.examples, parse) for word in known.words)
     _keep_labels(scenes, words)
     batcher, answers = live_batcher(description, words), description.answers
-    return OpenTask(scenes.examples, scenes.images, scenes.scene, batcher, parse, answers, Targets(answers))
+    return OpenTask(
+        scenes.examples,
+        scenes.images,
+        scenes.scene,
+        batcher,
+        parse,
+        answers,
+        Targets(answers),
+        description.config["softmax_loss"],
+    )
 
 
 def distinct_parses(examples: Sequence[Example], parse: Callable[[int], Parse]) -> Iterator[Parse]:
@@ -76,9 +85,7 @@ def asked_of(examples: Sequence[Example], subtask: str, every_answer: bool = Fal
     ]
 
 
-def choice_task(
-    scenes: SceneSet, asked: Sequence[Asked], description: Description, words: Lexicon
-) -> ChoiceTask:
+def choice_task(scenes: SceneSet, asked: Sequence[Asked], description: Description, words: Lexicon) -> ChoiceTask:
     texts, vocabulary = ChoiceTexts(scenes, asked), set[str]()
 
     def sentences() -> Iterator[Sequence[str]]:
@@ -87,11 +94,16 @@ def choice_task(
                 vocabulary.update(text.words)
                 yield text.words
 
-    batcher = replace(live_batcher(description, words), sentences=cached_sentences(sentences(), description.extractors.sentences))
+    batcher = replace(
+        live_batcher(description, words), sentences=cached_sentences(sentences(), description.extractors.sentences)
+    )
     words.keep(vocabulary)
     _keep_labels(scenes, words)
     part = scenes.subset([index for index, _ in asked])
-    labels = [(e.label if given is None else e.rationale_label) or 0 for e, (_, given) in zip(part.examples, asked, strict=True)]
+    labels = [
+        (e.label if given is None else e.rationale_label) or 0
+        for e, (_, given) in zip(part.examples, asked, strict=True)
+    ]
     return ChoiceTask(part.examples, part.images, scenes.scene, batcher, texts, np.array(labels))
 
 
@@ -99,4 +111,8 @@ def task_for(scenes: SceneSet, subtask: str, description: Description, words: Le
     """None where the examples hold nothing for this subtask."""
     if not (asked := asked_of(scenes.examples, subtask)):
         return None
-    return open_task(scenes, description, words) if description.kind == "stcgn" else choice_task(scenes, asked, description, words)
+    return (
+        open_task(scenes, description, words)
+        if description.kind == "stcgn"
+        else choice_task(scenes, asked, description, words)
+    )

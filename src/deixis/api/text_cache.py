@@ -50,8 +50,13 @@ def cached_sentences(sentences: Iterable[Words], network: Network, eagerly: bool
         room = shutil.disk_usage(cache_root()).free // 2
         fits = needed <= (room if eagerly else min(room, SENTENCE_BYTES_UNASKED))
         if join_processes().gather_for_metrics([fits], use_gather_object=True)[0]:  # all must decide alike
-            note(f"Sentence vectors: caching {needed / 1e6:,.0f} MB.")
-            _fill(store, keys, "Encoding", lambda chunk: ({"rows": r} for r in encoder.sentences(list(map(_words, chunk)))))
+            note(f"Sentence vectors: caching {len(missing):,} new texts ({needed / 1e6:,.1f} MB).")
+            _fill(
+                store,
+                keys,
+                "Encoding",
+                lambda chunk: ({"rows": r} for r in encoder.sentences(list(map(_words, chunk)))),
+            )
         else:
             advice = "they do not fit the disk" if needed > room else "`deixis extract` would cache them"
             note(f"Sentence vectors: computed for each batch ({needed / 1e9:,.1f} GB; {advice}).")
@@ -72,7 +77,9 @@ def _words(key: str) -> list[str]:
 def _fill(store: Store, keys: list[str], description: str, make: Callable[[list[str]], Iterable[Record]]) -> None:
     """Chunks are cut from all the keys, not the missing ones, so an interruption leaves the later ones as they were."""
     missing, distinct = set(store.missing(keys)), iter(dict.fromkeys(keys))
-    chunks = my_share([chunk for chunk in iter(lambda: list(islice(distinct, CHUNK)), []) if not missing.isdisjoint(chunk)])
+    chunks = my_share(
+        [chunk for chunk in iter(lambda: list(islice(distinct, CHUNK)), []) if not missing.isdisjoint(chunk)]
+    )
 
     def records() -> Iterator[tuple[str, Record]]:
         for chunk in track(chunks, description, len(chunks)):

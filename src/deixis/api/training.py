@@ -65,9 +65,13 @@ def train(
     run.check_ownership()
     origin = Start(locate_model(start, kind)) if start else None
     named = {"training.epochs": epochs, "training.seed": seed, "perception.features": features}
-    changes = [read_config(Path(config)) if config else {}, settings or {}, {k: v for k, v in named.items() if v is not None}]
+    changes = [
+        read_config(Path(config)) if config else {},
+        settings or {},
+        {k: v for k, v in named.items() if v is not None},
+    ]
     chosen = resolve_settings(kind, preset, changes, origin)
-    identity = {"kind": kind, "settings": portable(chosen)}
+    identity: dict[str, Any] = {"kind": kind, "settings": portable(chosen)}
     run.check_same(identity)
 
     files = [read_questions(path, images, annotations, group_by) for path in paths_of(data)]
@@ -103,7 +107,9 @@ def train(
     return result
 
 
-def resolve_settings(kind: str, preset: str | None, changes: Sequence[Mapping[str, Any]], start: Start | None) -> Settings[Any]:
+def resolve_settings(
+    kind: str, preset: str | None, changes: Sequence[Mapping[str, Any]], start: Start | None
+) -> Settings[Any]:
     settings = preset_settings(kind, preset)
     before = start and start.description
     if start and before:
@@ -145,10 +151,21 @@ def _perceived_split(
 
 def _contents(scenes: SceneSet) -> str:
     """A digest of all that training reads, and of nothing else: moving the files does not change it."""
-    digest = hashlib.sha256(scenes.scene(int(scenes.images[0])).boxes.tobytes() if scenes.source.imported and scenes.examples else b"")
+    digest = hashlib.sha256(
+        scenes.scene(int(scenes.images[0])).boxes.tobytes() if scenes.source.imported and scenes.examples else b""
+    )
     boxes = {image: fingerprint(scenes.source.first[image].boxes) for image in np.unique(scenes.images).tolist()}
     for e, image in zip(scenes.examples, scenes.images.tolist(), strict=True):
-        row = scenes.digests[image], boxes[image], e.question, e.answers, e.choices, e.label, e.rationales, e.rationale_label
+        row = (
+            scenes.digests[image],
+            boxes[image],
+            e.question,
+            e.answers,
+            e.choices,
+            e.label,
+            e.rationales,
+            e.rationale_label,
+        )
         digest.update(ascii(row).encode())
     return digest.hexdigest()
 
@@ -167,7 +184,13 @@ def _record_inputs(run: RunFolder, settings: Settings[Any], split: Split, start:
 
 
 def _train_subtask(
-    network: nn.Module, subtask: Subtask, description: Description, split: Split, words: Lexicon, settings: Settings[Any], run: RunFolder
+    network: nn.Module,
+    subtask: Subtask,
+    description: Description,
+    split: Split,
+    words: Lexicon,
+    settings: Settings[Any],
+    run: RunFolder,
 ) -> Description:
     """Train one network and calibrate it. Returns `description` with it added."""
     task, validation = (task_for(side, subtask, description, words) for side in split[:2])
@@ -181,11 +204,15 @@ def _train_subtask(
 
     trainer = Trainer(network, task, settings.training)
     count = sum(weight.numel() for weight in network.parameters())
-    note(f"Training the {subtask} network: {count / 1e6:.1f}M weights, batches of {trainer.batch_size}, on {trainer.device}.")
-    description = replace(description, history=description.history | {subtask: trainer.fit(validation, run.inner / subtask, keep)})
+    note(f"The {subtask} network: {count / 1e6:.1f}M weights, batches of {trainer.batch_size}, on {trainer.device}.")
+    description = replace(
+        description, history=description.history | {subtask: trainer.fit(validation, run.inner / subtask, keep)}
+    )
     if validation:
         network.load_state_dict(model_folder.read_weights(weights))
-        description = replace(description, calibration=description.calibration | {subtask: _calibrate(network.eval(), validation)})
+        description = replace(
+            description, calibration=description.calibration | {subtask: _calibrate(network.eval(), validation)}
+        )
     if is_main():
         model_folder.write_description(run.out, description)
     join_processes().wait_for_everyone()

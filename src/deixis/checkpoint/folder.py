@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 import torch
-from safetensors import SafetensorError, numpy as numpy_files
+from safetensors import SafetensorError
+from safetensors import numpy as numpy_files
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 

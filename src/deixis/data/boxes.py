@@ -3,24 +3,18 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from deixis.data.limits import MAX_BOXES, MAX_WORDS, WORD, check_text
-from deixis.types import Box, DeixisError, region_names
+from deixis.data.records import parse_json, read_text
+from deixis.types import Box, DeixisError, Tagged, region_names
 
 TOKEN = re.compile(rf"\[\s*[^\W\d][^\[\]]{{0,80}}?\d\s*\]|\[\w+\d\]|{WORD.pattern}")
 # A sentence encoder makes more of a name than of "person", and these say nothing of gender.
 PERSON_NAMES = ("alex", "sam", "jordan", "taylor", "morgan", "robin", "jamie", "drew", "blake", "dana", "lee", "chris")
-
-
-class Tagged(NamedTuple):
-    """A text word by word."""
-
-    typed: tuple[str, ...]
-    words: tuple[str, ...]  # a tag is replaced by a name or its box's label
-    regions: tuple[int, ...]  # the region that each word tags; 0, the whole image, for plain words
 
 
 def read_boxes(entries: Any) -> tuple[Box, ...]:
@@ -33,6 +27,15 @@ def read_boxes(entries: Any) -> tuple[Box, ...]:
     for number, (_, corners) in enumerate(boxes, 1):
         if max(corners) <= 1.01:
             raise DeixisError(f"box {number}, {list(corners)}, looks like fractions; give its corners in pixels")
+    return boxes
+
+
+def read_boxes_file(path: Path, size: tuple[int, int]) -> tuple[Box, ...]:
+    entries = parse_json(read_text(path), path)
+    try:
+        box_fractions(boxes := read_boxes(entries), size)
+    except DeixisError as error:
+        raise DeixisError(f"{path}: {error}") from error
     return boxes
 
 

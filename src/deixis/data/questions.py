@@ -61,7 +61,10 @@ def holds_questions(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(10_000)
     names = rb'"(img_fn|image_id|image)"\s*:|(^|[,;\t\n])"?image"?\s*[,;\t\r\n]'
-    return start.startswith(b"PK\x03\x04") or re.search(names, start.removeprefix(codecs.BOM_UTF8), re.IGNORECASE) is not None
+    return (
+        start.startswith(b"PK\x03\x04")
+        or re.search(names, start.removeprefix(codecs.BOM_UTF8), re.IGNORECASE) is not None
+    )
 
 
 def _read(path: Path, images: Path | None, annotations: Path | None, group_by: str | None, boxes: bool) -> Questions:

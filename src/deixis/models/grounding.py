@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.inputs import Regions, Sizes
+from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
 from deixis.types import COLOUR_BINS
 
@@ -29,8 +30,8 @@ class Concepts(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.whole = nn.Linear(sizes.features + sizes.words, sizes.words)
-        self.part = nn.Linear(sizes.features, sizes.words)
+        self.whole = Linear(sizes.features + sizes.words, sizes.words)
+        self.part = Linear(sizes.features, sizes.words)
 
     def forward(self, regions: Regions) -> Tensor:
         """R E. The whole image's row also draws on the labels of all that was detected."""
@@ -45,8 +46,8 @@ class Grounding(nn.Module):
     def __init__(self, sizes: Sizes, rank: int = 64) -> None:
         super().__init__()
         self.concepts = Concepts(sizes)
-        self.word_kind = nn.Linear(sizes.words, rank)
-        self.label_kind = nn.Linear(sizes.words, rank)
+        self.word_kind = Linear(sizes.words, rank)
+        self.label_kind = Linear(sizes.words, rank)
         self.sharpness = nn.Parameter(torch.tensor(1.0))
 
     def forward(self, words: Tensor, layout: Ragged, regions: Regions, concepts: Tensor, images: np.ndarray) -> Ties:
@@ -57,10 +58,10 @@ class Grounding(nn.Module):
         words, labels = functional.normalize(words), functional.normalize(regions.labels)
         padded, scores = layout.pad(words), take(regions.scores, rows)[:, None]
         # Likeness finds "dogs" for dog at once; the learnt term adds "man" for person.
-        likeness = (padded @ take(labels, rows).mT).float()
-        kinship = layout.pad(self.word_kind(4 * words)) @ take(self.label_kind(4 * labels), rows).mT
+        likeness = product(padded, take(labels, rows).mT).float()
+        kinship = product(layout.pad(self.word_kind(4 * words)), take(self.label_kind(4 * labels), rows).mT)
         named = (16 * self.sharpness * (likeness - 0.72) + kinship).sigmoid() * (is_pair & (scores > 0))
-        look = (padded @ take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
+        look = product(padded, take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
         evidence = [
             look[..., 0] / 2,
             look.logsumexp(-1) / 2,

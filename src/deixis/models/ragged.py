@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch import Tensor
+from torch.nn import functional
 
 MAX_BUCKETS = 6
 SEQUENCES_A_BUCKET = 32
@@ -74,6 +74,11 @@ class Ragged:
         rows = rows.to(torch.promote_types(rows.dtype, torch.float32))
         return rows.new_zeros(len(self), *rows.shape[1:]).index_add(0, self.owner, rows)
 
+    def mix(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+        """`sum(weights * table[rows])`, without making the rows."""
+        starts, shares = self.tensor(self.starts), weights.flatten().float()
+        return functional.embedding_bag(rows, table.float(), starts, mode="sum", per_sample_weights=shares)
+
     def softmax(self, scores: Tensor) -> Tensor:
         """R -> S L: weights within each sequence, 0 at padding."""
         return self.pad(scores).masked_fill(~self.mask, -torch.inf).softmax(-1)
@@ -100,9 +105,3 @@ class Ragged:
         pieces = zip(masks, *(take(values, rows).split(sizes) for values in inputs), strict=True)
         outputs = [function(mask, *(part.unflatten(0, mask.shape) for part in parts)) for mask, *parts in pieces]
         return take(torch.cat([output.flatten(0, 1) for output in outputs]), back)
-
-    def recur(self, network: nn.RNNBase, rows: Tensor) -> Tensor:
-        """A recurrent network's output at each row."""
-        order = np.lexsort((self.owners, -self.lengths[self.owners], self.places))
-        steps = PackedSequence(take(rows, self.tensor(order)), torch.as_tensor(np.bincount(self.places)))
-        return take(network(steps)[0].data, self.tensor(np.argsort(order)))

@@ -53,5 +53,7 @@ def _fold_batch_norms(backbone: nn.Module) -> None:
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and type(norm).__name__ == "DetrFrozenBatchNorm2d":
                 mean, variance, scale, shift = map(norm.get_buffer, ("running_mean", "running_var", "weight", "bias"))
-                conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, mean, variance, 1e-5, scale, shift)
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, mean, variance, 1e-5, scale, shift
+                )
                 setattr(parent, name, nn.Identity())

@@ -13,7 +13,6 @@ from deixis.progress import track
 from deixis.types import GLOVE_FILE, DeixisError
 
 
-
 def convert_glove(source: Path, folder: Path) -> None:
     words: list[str] = []
     rows: list[np.ndarray] = []

@@ -22,7 +22,7 @@ transformers.logging.disable_progress_bar()
 def load_pretrained(loader: Any, network: Network, **options: Any) -> Any:
     """`loader.from_pretrained`, asking the Hub only for what is not on disk yet."""
     options |= {"revision": network.revision, "trust_remote_code": False}
-    source = network.folder or network.name
+    source = network.source
     try:
         return loader.from_pretrained(source, local_files_only=True, **options)
     except (OSError, ValueError):

@@ -10,6 +10,7 @@ from PIL import Image
 
 from deixis.data.boxes import box_fractions
 from deixis.data.images import Picture
+from deixis.hardware import tune_cpu
 from deixis.perception.backbone import Appearance, Backbone
 from deixis.perception.depth import DepthHead, DepthModel, to_z
 from deixis.perception.detector import Detections, Detector
@@ -24,6 +25,7 @@ class SceneReader:
 
     def __init__(self, extractors: Extractors, device: torch.device) -> None:
         self.extractors, self.device = extractors, device
+        tune_cpu()
 
     @cached_property
     def detector(self) -> Detector:

@@ -19,7 +19,7 @@ PACKAGE_SHA256 = "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a
 
 class Parser:
     def __init__(self, network: Network, downloads: Path) -> None:
-        source: str | Path = network.folder or network.name
+        source: str | Path = network.source
         if source == SPACY_PIPELINE and importlib.util.find_spec(SPACY_PIPELINE) is None:
             source = _fetch_pipeline(downloads)
         try:
@@ -61,6 +61,8 @@ async def _download(folder: Path) -> None:
     from rattler import Client, Gateway
     from rattler.package_streaming import download_and_extract
 
-    (records,) = await Gateway(cache_dir=folder / "index").query(["conda-forge"], ["noarch"], [PACKAGE], recursive=False)
+    (records,) = await Gateway(cache_dir=folder / "index").query(
+        ["conda-forge"], ["noarch"], [PACKAGE], recursive=False
+    )
     (record,) = (record for record in records if record.sha256.hex() == PACKAGE_SHA256)
     await download_and_extract(Client(), record.url, folder / "package", bytes.fromhex(PACKAGE_SHA256))

@@ -29,6 +29,21 @@ class Pick:
         return int(np.argmax(self.rationales[given])) if given in self.rationales else None
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """How a model did, overall and question by question."""
+
+    scores: dict[str, Any]
+    predicted: list[str]
+    confidences: list[float]
+    parts: dict[str, list[float]]  # from 0 to 1, for "accuracy" or for each subtask
+
+    @property
+    def earned(self) -> list[float]:
+        """What each question's answer scored."""
+        return next(iter(self.parts.values()))
+
+
 def percent(scores: Sequence[float]) -> float:
     """Halves round up, as in the official scorer's Python 2."""
     return float(Decimal(100 * math.fsum(scores) / len(scores)).quantize(Decimal("0.01"), ROUND_HALF_UP))

@@ -101,7 +101,9 @@ def _align(examples: Sequence[Example], records: Iterable[Record], path: Path) -
         "extra": [name for name in by_id if name not in expected],
         "repeated": [name for name, count in counts.items() if count > 1],
     }
-    listed = [f"{len(ids)} {kind} ({', '.join(ids[:5])}{', ...' * (len(ids) > 5)})" for kind, ids in faults.items() if ids]
+    listed = [
+        f"{len(ids)} {kind} ({', '.join(ids[:5])}{', ...' * (len(ids) > 5)})" for kind, ids in faults.items() if ids
+    ]
     if listed:
         raise DeixisError(f"{path}: its ids are not the data's: {'; '.join(listed)}")
     return [by_id[inert(str(example.id))] for example in examples]

@@ -36,7 +36,9 @@ def imported_names() -> list[str]:
 
 def existing_import(name: str) -> Path:
     if name not in (names := imported_names()):
-        raise DeixisError(f"nothing was imported as {name!r} (there is: {', '.join(names) or 'none'}); see `deixis import`")
+        raise DeixisError(
+            f"nothing was imported as {name!r} (there is: {', '.join(names) or 'none'}); see `deixis import`"
+        )
     return imported_folder(name)
 
 
@@ -52,7 +54,9 @@ def holdings() -> list[Holding]:
 def clear(names: list[str]) -> None:
     """Remove the named imports or parts of the cache; with no names, all but the imports."""
     imports = imported_names()
-    folders = [cache_root() / name if name in DERIVED and name not in imports else existing_import(name) for name in names]
+    folders = [
+        cache_root() / name if name in DERIVED and name not in imports else existing_import(name) for name in names
+    ]
     for folder in folders or [cache_root() / name for name in DERIVED]:
         if folder.is_dir():
             shutil.rmtree(folder)

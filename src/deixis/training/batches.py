@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from deixis.data.boxes import Tagged
 from deixis.models.inputs import ChoiceBatch, OpenBatch, Regions, Sentences, Trees
 from deixis.models.ragged import Ragged
-from deixis.types import Parse, Scene
+from deixis.types import Parse, Scene, Tagged
 
 WordVectors = Callable[[Sequence[str]], np.ndarray]
 SentenceVectors = Callable[[Sequence[Sequence[str]]], list[np.ndarray]]
@@ -53,14 +52,20 @@ class Batcher:
             relations=torch.as_tensor(np.array(self.relations(relations)), device=self.device),
             heads=np.array(heads),
         )
-        return OpenBatch(self._regions(scenes, with_depth_images=False), images, trees)
+        return OpenBatch(self.regions(scenes, with_depth_images=False), images, trees)
 
     def choices(
-        self, scenes: Sequence[Scene], images: np.ndarray, queries: Sequence[Tagged], options: Sequence[Sequence[Tagged]]
+        self,
+        scenes: Sequence[Scene],
+        images: np.ndarray,
+        queries: Sequence[Tagged],
+        options: Sequence[Sequence[Tagged]],
     ) -> ChoiceBatch:
         layout = Ragged(np.array([len(texts) for texts in options]), self.device)
         choices = self._sentences(list(chain.from_iterable(options)))
-        return ChoiceBatch(self._regions(scenes, with_depth_images=True), images, self._sentences(queries), choices, layout)
+        return ChoiceBatch(
+            self.regions(scenes, with_depth_images=True), images, self._sentences(queries), choices, layout
+        )
 
     def _sentences(self, texts: Sequence[Tagged]) -> Sentences:
         return Sentences(
@@ -70,13 +75,13 @@ class Batcher:
             tagged=np.array([region for text in texts for region in text.regions]),
         )
 
-    def _regions(self, scenes: Sequence[Scene], with_depth_images: bool) -> Regions:
+    def regions(self, scenes: Sequence[Scene], with_depth_images: bool) -> Regions:
         def joined(name: str) -> Tensor:
             return self._floats(np.concatenate([getattr(scene, name) for scene in scenes]))
 
         return Regions(
-            Ragged(np.array([len(scene.boxes) for scene in scenes]), self.device),
-            *map(joined, ("features", "boxes", "z", "scores", "colours")),
+            layout=Ragged(np.array([len(scene.boxes) for scene in scenes]), self.device),
+            **{name: joined(name) for name in ("features", "boxes", "z", "scores", "colours")},
             labels=self._floats(self.words([label for scene in scenes for label in scene.labels])),
             depth=self._floats(np.stack([scene.depth for scene in scenes]) if with_depth_images else np.empty(0)),
         )

@@ -14,7 +14,7 @@ class TrainingConfig:
     accumulation: int = 1
     seed: int = 0
     optimizer: Literal["adamw", "adam", "adamax"] = "adamw"
-    rate: float = 2e-3
+    rate: float = 1.2e-3
     weight_decay: float = 0.05
     clip: float = 1.0
     schedule: Literal["cosine", "plateau"] = "cosine"
@@ -55,9 +55,16 @@ class TrainingConfig:
 
 STCGN_SMALL = TrainingConfig()
 STCGN_PAPER = TrainingConfig(
-    epochs=30, batch_size=256, optimizer="adamax", rate=4e-3, weight_decay=0, clip=0.25, schedule="plateau", warmup_epochs=4
+    epochs=30,
+    batch_size=256,
+    optimizer="adamax",
+    rate=4e-3,
+    weight_decay=0,
+    clip=0.25,
+    schedule="plateau",
+    warmup_epochs=4,
 )
-PPTMCO_SMALL = TrainingConfig(rate=1.5e-3, noam_peak=1e-3, pemrc=True)
+PPTMCO_SMALL = TrainingConfig(rate=1e-3, noam_peak=7e-4, pemrc=True)
 PPTMCO_PAPER = TrainingConfig(
     epochs=30,
     batch_size=96,

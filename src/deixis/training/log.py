@@ -7,7 +7,15 @@ from torch.utils.tensorboard import SummaryWriter
 
 from deixis.progress import note
 
-FORMATS = {"epoch": "d", "loss": ".4f", "right": ".2f", "val_loss": ".4f", "val_score": ".2f", "rate": ".1e", "seconds": ".1f"}
+FORMATS = {
+    "epoch": "d",
+    "loss": ".4f",
+    "right": ".2f",
+    "val_loss": ".4f",
+    "val_score": ".2f",
+    "rate": ".1e",
+    "seconds": ".1f",
+}
 
 
 class EpochLog:

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from deixis.hardware import fast_dtype
+from deixis.hardware import fast_dtype, tune_cpu
 from deixis.progress import note, track
 from deixis.training.batches import batch_order
 from deixis.training.config import TrainingConfig
@@ -45,6 +45,7 @@ class Trainer:
         assert self.config.batch_size and self.config.epochs and self.config.patience
         self.batch_size, self.epochs, self.patience = self.config.batch_size, self.config.epochs, self.config.patience
         self.steps_an_epoch = math.ceil(len(task) / self.batch_size)
+        tune_cpu()
         self.processes = join_processes()
         self.device = self.processes.device
         for name, weight in network.named_parameters():
@@ -149,18 +150,20 @@ class Trainer:
         first = (self.position.step - epoch * self.steps_an_epoch) * self.batch_size
         batches = [order[start : start + self.batch_size] for start in range(first, len(order), self.batch_size)]
         last = time.monotonic()
-        for batch, pieces in track(self._loaded(batches), f"Epoch {epoch + 1}/{self.epochs}", len(batches)):
+        for batch, pieces in track(self.loaded(batches), f"Epoch {epoch + 1}/{self.epochs}", len(batches)):
             self.step(pieces, len(batch))
             self.position.totals[2] += (now := time.monotonic()) - last
             last = now
             yield
 
-    def _loaded(self, batches: list[np.ndarray]) -> Iterator[tuple[np.ndarray, list[Piece]]]:
+    def loaded(self, batches: list[np.ndarray]) -> Iterator[tuple[np.ndarray, list[Piece]]]:
         """A GPU's next batch is made while it works. On a CPU that would only take a core from the step."""
         if self.device.type == "cpu" or not batches:
             yield from ((batch, self.pieces(batch)) for batch in batches)
             return
-        with ThreadPoolExecutor(1, initializer=torch.cuda.set_device, initargs=(torch.cuda.current_device(),)) as loader:
+        with ThreadPoolExecutor(
+            1, initializer=torch.cuda.set_device, initargs=(torch.cuda.current_device(),)
+        ) as loader:
             ready = loader.submit(self.pieces, batches[0])
             for number, batch in enumerate(batches, 1):
                 pieces = ready.result()

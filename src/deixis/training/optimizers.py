@@ -13,7 +13,9 @@ WARMUP_SHARE, FINAL_SHARE = 0.06, 0.02
 
 def build_optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimizer:
     """One optimiser; the paper's two are its groups, so neither can be left out of a step or a checkpoint."""
-    in_transformers = {id(p) for module in network.modules() if isinstance(module, Transformer) for p in module.parameters()}
+    in_transformers = {
+        id(p) for module in network.modules() if isinstance(module, Transformer) for p in module.parameters()
+    }
     groups: dict[tuple[bool, float], list[nn.Parameter]] = {}
     for weight in network.parameters():
         if weight.requires_grad:
@@ -36,7 +38,9 @@ def learning_rate(config: TrainingConfig, noam: bool, step: int, steps_an_epoch:
         progress = (step + 1) / config.noam_warmup
         return config.noam_peak * min(progress, progress**-0.5)
     if config.schedule == "plateau":
-        return config.rate * min((step // steps_an_epoch + 1) / config.warmup_epochs, 1) * config.plateau_factor**plateaus
+        return (
+            config.rate * min((step // steps_an_epoch + 1) / config.warmup_epochs, 1) * config.plateau_factor**plateaus
+        )
     progress = (step + 1) / (config.epochs * steps_an_epoch)
     fall = (1 + math.cos(math.pi * max(progress - WARMUP_SHARE, 0) / (1 - WARMUP_SHARE))) / 2
     return config.rate * min(progress / WARMUP_SHARE, FINAL_SHARE + (1 - FINAL_SHARE) * fall)

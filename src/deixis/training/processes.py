@@ -19,7 +19,10 @@ BATCH_SIZE = 128
 
 def join_processes() -> Accelerator:
     # A first extraction can keep one process waiting for another for hours.
-    handlers = [InitProcessGroupKwargs(timeout=timedelta(days=1)), DistributedDataParallelKwargs(broadcast_buffers=False)]
+    handlers = [
+        InitProcessGroupKwargs(timeout=timedelta(days=1)),
+        DistributedDataParallelKwargs(broadcast_buffers=False),
+    ]
     on_cpu = not torch.cuda.is_available()
     # Without cpu=True, each CPU process would train alone.
     return Accelerator(cpu=on_cpu, kwargs_handlers=handlers)
@@ -42,7 +45,7 @@ def map_batches(
     """One result for each example, in order, on every process. The batches are the same for any process count."""
     order = np.argsort(images, kind="stable")
     batches = my_share([order[start : start + size] for start in range(0, len(order), size)])
-    results = []
+    results: list[tuple[int, Result]] = []
     with torch.no_grad():
         for batch in track(batches, description, len(batches)):
             results += zip(batch.tolist(), function(batch), strict=True)

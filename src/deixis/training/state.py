@@ -25,7 +25,9 @@ class Position:
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
-def save_state(path: Path, position: Position, networks: dict[str, nn.Module], optimizer: torch.optim.Optimizer) -> None:
+def save_state(
+    path: Path, position: Position, networks: dict[str, nn.Module], optimizer: torch.optim.Optimizer
+) -> None:
     tensors = {f"{role}/{name}": value for role, net in networks.items() for name, value in net.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}

@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from deixis.data.boxes import Tagged
 from deixis.scoring.answers import Targets, answer_score
 from deixis.training.batches import Batcher
-from deixis.types import Example, Parse, Scene
+from deixis.types import Example, Parse, Scene, Tagged
 
 
 class Verdict(NamedTuple):
@@ -56,6 +55,7 @@ class OpenTask(Task):
     parse: Callable[[int], Parse]
     answers: Sequence[str]
     soft_targets: Targets
+    softmax_loss: float = 0
 
     def inputs(self, indices: np.ndarray) -> Any:
         return self.batcher.open(*self._scenes(indices), [self.parse(index) for index in indices.tolist()])
@@ -70,6 +70,9 @@ class OpenTask(Task):
     def judge(self, logits: Tensor, targets: Tensor) -> Verdict:
         """STCGN Eq. 14, summed over answers: the paper's clipping norm assumes that scale."""
         losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(-1)
+        if self.softmax_loss:  # beyond the paper: answers compete, so rare ones are learnt in far fewer steps
+            shares = targets / targets.sum(-1, keepdim=True).clamp(min=1)
+            losses = losses + self.softmax_loss * functional.cross_entropy(logits, shares, reduction="none")
         best, top = logits.detach().max(-1)
         return Verdict(losses, targets.gather(1, top[:, None])[:, 0] > 0.5, best.sigmoid())
 

@@ -7,6 +7,7 @@ from torch.nn import functional
 from deixis.models.geometry import box_features
 from deixis.models.grounding import extras_width, region_extras
 from deixis.models.inputs import Regions, Sizes
+from deixis.models.layers import Linear, product, row_by_row
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import take
 
@@ -24,7 +25,9 @@ def depth_crops(regions: Regions, side: int) -> Tensor:
         return (1 - (points[..., None] - cells).abs()).relu()  # R side size
 
     left, top, right, bottom = regions.boxes.T
-    return (sampling(top, bottom) @ take(regions.depth, regions.layout.owner) @ sampling(left, right).mT)[:, None]
+    return product(product(sampling(top, bottom), take(regions.depth, regions.layout.owner)), sampling(left, right).mT)[
+        :, None
+    ]
 
 
 class FeatureEnhancer(nn.Module):
@@ -32,7 +35,7 @@ class FeatureEnhancer(nn.Module):
         super().__init__()
         self.config = config
         self.dropout = nn.Dropout(config.dropout)
-        self.appearance = nn.Linear(sizes.features + extras_width(sizes, config.labels, config.colour), config.width)
+        self.appearance = Linear(sizes.features + extras_width(sizes, config.labels, config.colour), config.width)
         if config.positions == "3d":
             layers = [
                 layer
@@ -40,18 +43,23 @@ class FeatureEnhancer(nn.Module):
                 # Pooling before the ReLU gives the same numbers from a quarter of the work.
                 for layer in (nn.Conv2d(before, after, 3, padding=1), nn.MaxPool2d(2), nn.ReLU())
             ]
-            self.depth_cnn = nn.Sequential(*layers)
-            self.depth = nn.Linear(16 * (config.depth_crop // 8) ** 2, config.width)
+            self.depth_cnn = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.depth = Linear(16 * (config.depth_crop // 8) ** 2, config.width)
         joined = {"none": config.width, "2d": config.width + 5, "3d": 2 * config.width + 6}[config.positions]
-        self.fuse = nn.Linear(joined, config.width)
+        self.fuse = Linear(joined, config.width)
 
     def forward(self, regions: Regions) -> Tensor:
         config = self.config
         features = self.dropout(functional.layer_norm(regions.features, regions.features.shape[1:]))
-        parts = [self.appearance(torch.cat([features, *region_extras(regions, config.labels, config.colour)], -1)).relu()]
+        parts = [
+            self.appearance(torch.cat([features, *region_extras(regions, config.labels, config.colour)], -1)).relu()
+        ]
         if config.positions != "none":
-            parts.append(BOX_GAIN * (box_features(regions.boxes, regions.z if config.positions == "3d" else None) - 0.5))
+            parts.append(
+                BOX_GAIN * (box_features(regions.boxes, regions.z if config.positions == "3d" else None) - 0.5)
+            )
         if config.positions == "3d":
-            crops = depth_crops(regions, config.depth_crop).to(memory_format=torch.channels_last)
-            parts.append(self.depth(self.depth_cnn(crops).flatten(1)).relu())
+            parts.append(
+                self.depth(row_by_row(self.depth_cnn, depth_crops(regions, config.depth_crop)).flatten(1)).relu()
+            )
         return self.fuse(torch.cat(parts, -1))  # Eq. 2

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from deixis.models.grounding import EVIDENCE_WIDTH, Grounding
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
+from deixis.models.layers import Linear, product, recur
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.pptmco.enhancing import FeatureEnhancer
 from deixis.models.pptmco.transformer import WORD, DepthTrace, Transformer
@@ -35,19 +36,25 @@ class WordEncoder(nn.Module):
         self.dropout = nn.Dropout(config.lstm_dropout)
         self.lstm = nn.LSTM(sizes.sentences + config.width, config.width // 2, bidirectional=True)
         self.grounding = Grounding(sizes) if config.grounding else None
-        self.evidence = nn.Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
+        self.evidence = Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
 
-    def forward(self, text: Sentences, images: np.ndarray, regions: Regions, objects: Tensor, concepts: Tensor | None) -> Tensor:
+    def forward(
+        self, text: Sentences, images: np.ndarray, regions: Regions, objects: Tensor, concepts: Tensor | None
+    ) -> Tensor:
         layout = text.layout
         tagged = take(objects, layout.tensor(regions.layout.starts[images][layout.owners] + text.tagged))
         if not (self.grounding and self.evidence):
-            return layout.recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1)))
+            return recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1)), layout)
         ties = self.grounding(text.words, layout, regions, concepts, images)
         around, rows = regions.layout.select(images)
         shares = ties.named / ties.named.sum(-1, keepdim=True).clamp(min=1)
         is_plain = layout.tensor(text.tagged == 0)[:, None]
-        tagged = tagged + is_plain * layout.pack(shares @ take(objects, around.pad(rows)))  # a noun tags its objects
-        return layout.recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1))) + self.evidence(ties.evidence)
+        tagged = tagged + is_plain * layout.pack(
+            product(shares, take(objects, around.pad(rows)))
+        )  # a noun tags its objects
+        return recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1)), layout) + self.evidence(
+            ties.evidence
+        )
 
 
 def before_each(context: Ragged, which: np.ndarray, choices: Ragged) -> tuple[Ragged, Tensor, Tensor]:
@@ -69,13 +76,13 @@ class Pptmco(nn.Module):
         self.image_branch = Transformer(config.width, config.branch_layers, config)
         self.query_branch = Transformer(config.width, config.branch_layers, config)
         self.reasoning = Transformer(3 * config.width, config.reasoning_layers, config)
-        self.pooling = nn.Linear(3 * config.width, 1, bias=False)
+        self.pooling = Linear(3 * config.width, 1, bias=False)
         self.head = nn.Sequential(
             nn.Dropout(config.classifier_dropout),
-            nn.Linear(3 * config.width, config.classifier_width),
+            Linear(3 * config.width, config.classifier_width),
             nn.ReLU(),
             nn.Dropout(config.classifier_dropout),
-            nn.Linear(config.classifier_width, 1),
+            Linear(config.classifier_width, 1),
         )
 
     def forward(self, batch: ChoiceBatch) -> PptmcoOutput:
@@ -86,7 +93,11 @@ class Pptmco(nn.Module):
         choice = self.words(batch.choices, batch.images[asked], regions, objects, concepts)
 
         layout, source, kept = before_each(regions.layout, batch.images[asked], words)
-        z = take(functional.pad(regions.z, (0, len(choice)), value=WORD), source) if self.config.depth_attention else None
+        z = (
+            take(functional.pad(regions.z, (0, len(choice)), value=WORD), source)
+            if self.config.depth_attention
+            else None
+        )
         seen, trace = self.image_branch(torch.cat([objects, choice]), layout, z, source, kept)
         layout, source, kept = before_each(batch.queries.layout, asked, words)
         read, _ = self.query_branch(torch.cat([query, choice]), layout, None, source, kept)

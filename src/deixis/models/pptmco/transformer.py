@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.geometry import depth_adjustment
+from deixis.models.layers import Linear, product, small
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import Ragged, take
 
@@ -26,10 +27,10 @@ class Layer(nn.Module):
         super().__init__()
         self.heads, self.alpha = config.heads, config.alpha
         self.attention_norm = nn.LayerNorm(width)
-        self.project = nn.Linear(width, 3 * width)
-        self.out = nn.Linear(width, width)
+        self.project = Linear(width, 3 * width)
+        self.out = Linear(width, width)
         self.feed_norm = nn.LayerNorm(width)
-        self.feed = nn.Sequential(nn.Linear(width, config.feed_forward), nn.ReLU(), nn.Linear(config.feed_forward, width))
+        self.feed = nn.Sequential(Linear(width, config.feed_forward), nn.ReLU(), Linear(config.feed_forward, width))
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(
@@ -41,13 +42,13 @@ class Layer(nn.Module):
         def attend(is_real: Tensor, projected: Tensor, z: Tensor | None = None) -> Tensor:
             queries, keys, values = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # S H L D
             if z is None:
-                mixed = functional.scaled_dot_product_attention(queries, keys, values, is_real[:, None, None])
+                mixed = small(functional.scaled_dot_product_attention, queries, keys, values, is_real[:, None, None])
             else:
-                scores = queries @ keys.mT / queries.shape[-1] ** 0.5  # Eq. 3
-                traces.append(self._by_depth(scores, z, is_real))
+                scores = product(queries, keys.mT) / queries.shape[-1] ** 0.5  # Eq. 3
+                traces.append(self.by_depth(scores, z, is_real))
                 scores = scores + traces[-1].adjustment  # Eq. 6
-                mixed = scores.masked_fill(~is_real[:, None, None], -torch.inf).softmax(-1) @ values
-            return mixed.transpose(1, 2).flatten(2)
+                mixed = product(scores.masked_fill(~is_real[:, None, None], -torch.inf).softmax(-1), values)
+            return mixed.to(projected.dtype).transpose(1, 2).flatten(2)
 
         projected = self.project(self.attention_norm(rows))
         if source is not None:
@@ -58,7 +59,7 @@ class Layer(nn.Module):
         rows = rows + self.dropout(self.out(mixed))
         return rows + self.dropout(self.feed(self.feed_norm(rows))), traces[0] if traces else None
 
-    def _by_depth(self, scores: Tensor, z: Tensor, is_real: Tensor) -> DepthTrace:
+    def by_depth(self, scores: Tensor, z: Tensor, is_real: Tensor) -> DepthTrace:
         is_object = (is_real & (z != WORD))[:, None]  # S 1 L
         towards_objects = scores.masked_fill(~is_object[:, None], -torch.inf).softmax(-1)
         pseudo = (towards_objects * z[:, None, None]).sum(-1)  # Eq. 7
@@ -76,8 +77,15 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(
-        self, rows: Tensor, layout: Ragged, z: Tensor | None = None, source: Tensor | None = None, kept: Tensor | None = None
+        self,
+        rows: Tensor,
+        layout: Ragged,
+        z: Tensor | None = None,
+        source: Tensor | None = None,
+        kept: Tensor | None = None,
     ) -> tuple[Tensor, DepthTrace | None]:
         for number, layer in enumerate(self.layers, 1):
-            rows, trace = layer(rows, layout, z, source if number == 1 else None, kept if number == len(self.layers) else None)
+            rows, trace = layer(
+                rows, layout, z, source if number == 1 else None, kept if number == len(self.layers) else None
+            )
         return self.norm(rows), trace

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.inputs import Sizes, Trees
+from deixis.models.layers import Linear, row_by_row
 from deixis.models.ragged import Ragged
 from deixis.models.stcgn.config import StcgnConfig
 
@@ -19,9 +20,9 @@ class TopDownAttention(nn.Module):
 
     def __init__(self, config: StcgnConfig) -> None:
         super().__init__()
-        self.w13 = nn.Linear(config.context_width, 1, bias=False)
-        self.w14 = nn.Linear(config.context_width, config.context_width, bias=False)
-        self.w15 = nn.Linear(2 * config.gru_width, config.context_width)
+        self.w13 = Linear(config.context_width, 1, bias=False)
+        self.w14 = Linear(config.context_width, config.context_width, bias=False)
+        self.w15 = Linear(2 * config.gru_width, config.context_width)
 
     def forward(self, regions: Tensor, question: Tensor, layout: Ragged) -> Tensor:
         return layout.softmax(self.w13((self.w14(regions) + layout.spread(self.w15(question))).tanh())[:, 0])  # B K
@@ -32,13 +33,15 @@ class Counter(nn.Module):
 
     def __init__(self, config: StcgnConfig) -> None:
         super().__init__()
-        self.wanted = nn.Linear(2 * config.gru_width, config.context_width)
-        self.sureness = nn.Linear(2, 1)
+        self.wanted = Linear(2 * config.gru_width, config.context_width)
+        self.sureness = Linear(2, 1)
         with torch.no_grad():
             self.sureness.weight.fill_(3)
             self.sureness.bias.fill_(-3.5)
 
-    def forward(self, regions: Tensor, question: Tensor, layout: Ragged, scores: Tensor, named: Tensor | None) -> Tensor:
+    def forward(
+        self, regions: Tensor, question: Tensor, layout: Ragged, scores: Tensor, named: Tensor | None
+    ) -> Tensor:
         """B x (MAX_COUNT + 1): a bump at the count."""
         fit = (regions * layout.spread(self.wanted(question))).float().mean(-1)
         counted = (fit + self.sureness(torch.stack([scores, scores**8], -1))[:, 0]).sigmoid() * (scores > 0)
@@ -54,14 +57,16 @@ class AnswerVectors(nn.Module):
     def __init__(self, sizes: Sizes, config: StcgnConfig, pointers: int) -> None:
         super().__init__()
         self.register_buffer("vectors", torch.zeros(sizes.answers, sizes.words))
-        self.meaning = nn.Linear(config.classifier_width, sizes.words)
-        self.trust = nn.Linear(config.classifier_width, pointers + 1)
+        self.meaning = Linear(config.classifier_width, sizes.words)
+        self.trust = Linear(config.classifier_width, pointers + 1)
         nn.init.constant_(self.trust.bias, 0.3)
 
     def forward(self, hidden: Tensor, pointers: Tensor, trees: Trees) -> Tensor:
         """`pointers`, B P E, are directions in word space that the picture suggests."""
-        vectors, trust = functional.normalize(self.vectors), self.trust(hidden)
+        vectors, trust = self.vectors, self.trust(hidden)
         meaning = self.meaning(hidden) + (trust[:, 1:, None] * pointers).sum(1)
         # "Is it a cat or a dog?" holds its own answer.
-        mentioned = trees.layout.pad(functional.normalize(trees.words) @ vectors.T).amax(1)
+        mentioned = trees.layout.pad(
+            row_by_row(lambda words: words @ vectors.T, functional.normalize(trees.words))
+        ).amax(1)
         return meaning @ vectors.T + trust[:, :1] * (10 * (mentioned - 0.8)).relu()

@@ -29,6 +29,8 @@ class StcgnConfig:
     counting: bool = True
     answer_vectors: bool = True
     product: bool = True
+    shortcut: bool = True
+    softmax_loss: float = 1
 
     def __post_init__(self) -> None:
         widths = self.tag_width, self.conv_width, self.phrase_width, self.gru_width, self.context_width
@@ -42,7 +44,16 @@ class StcgnConfig:
 
 SMALL = StcgnConfig()
 SMALL_PAPER = StcgnConfig(
-    rounds=4, depth=False, labels=False, colour=False, grounding=False, counting=False, answer_vectors=False, product=False
+    rounds=4,
+    depth=False,
+    labels=False,
+    colour=False,
+    grounding=False,
+    counting=False,
+    answer_vectors=False,
+    product=False,
+    shortcut=False,
+    softmax_loss=0,
 )
 PAPER = replace(
     SMALL_PAPER,

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.models.geometry import depth_adjustment
+from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.config import StcgnConfig
 
@@ -30,13 +31,13 @@ class Instruction(nn.Module):
         width = 2 * config.gru_width
         self.rounds = config.rounds
         self.w1 = nn.Parameter(torch.randn(width) / width**0.5)
-        self.w2 = nn.Linear(config.context_width, config.rounds * width)
-        self.w3 = nn.Linear(width, config.context_width)
+        self.w2 = Linear(config.context_width, config.rounds * width)
+        self.w3 = Linear(width, config.context_width)
 
     def forward(self, phrases: Tensor, question: Tensor, is_word: Tensor) -> tuple[Tensor, Tensor]:
         probes = self.w2(self.w3(question).relu()).unflatten(-1, (self.rounds, -1)) * self.w1  # B T D
-        weights = (probes @ phrases.mT).masked_fill(~is_word[:, None], -torch.inf).softmax(-1)  # B T N
-        return weights @ phrases, weights
+        weights = product(probes, phrases.mT).masked_fill(~is_word[:, None], -torch.inf).softmax(-1)  # B T N
+        return product(weights, phrases), weights
 
 
 class MessagePassing(nn.Module):
@@ -45,12 +46,12 @@ class MessagePassing(nn.Module):
         width = self.width = config.context_width
         self.depth = config.depth
         self.start = nn.Parameter(torch.randn(width) / width**0.5)
-        self.from_region = nn.Linear(region_width, 5 * width)  # v's columns of W6, W7, W9; then W4; then W12's
-        self.w5 = nn.Linear(width, width)
-        self.from_context = nn.Linear(2 * width, 3 * width, bias=False)  # the other columns of W6, W7, W9
-        self.from_instruction = nn.Linear(2 * config.gru_width, 2 * width)  # W8, W10
-        self.w11 = nn.Linear(2 * width, width)
-        self.w12 = nn.Linear(width, width, bias=False)  # the context's columns
+        self.from_region = Linear(region_width, 5 * width)  # v's columns of W6, W7, W9; then W4; then W12's
+        self.w5 = Linear(width, width)
+        self.from_context = Linear(2 * width, 3 * width, bias=False)  # the other columns of W6, W7, W9
+        self.from_instruction = Linear(2 * config.gru_width, 2 * width)  # W8, W10
+        self.w11 = Linear(2 * width, width)
+        self.w12 = Linear(width, width, bias=False)  # the context's columns
 
     def forward(
         self, regions: Tensor, z: Tensor, layout: Ragged, rows: Tensor, instructions: Tensor, named: Tensor | None
@@ -68,11 +69,11 @@ class MessagePassing(nn.Module):
         own, gate, z = take(own, rows), take(gate, rows), take(z, rows)
 
         def exchange(is_region: Tensor, queries: Tensor, keys: Tensor, values: Tensor, z: Tensor) -> Tensor:
-            scores = queries @ keys.mT / width**0.5  # Eq. 9
+            scores = product(queries, keys.mT) / width**0.5  # Eq. 9
             if self.depth:
                 scores = scores + depth_adjustment(scores, z[:, :, None] - z[:, None], DEPTH_ALPHA)
             edges.append(scores.masked_fill(~is_region[:, None], -torch.inf).softmax(-1))
-            return edges[-1] @ values  # Eq. 10, summed over senders
+            return product(edges[-1], values).to(values.dtype)  # Eq. 10, summed over senders
 
         for step, steer in enumerate(steering):
             projected = first if step == 0 and named is None else self._project(own, gate, context)

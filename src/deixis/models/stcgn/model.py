@@ -16,6 +16,7 @@ from torch.nn import functional
 from deixis.models.geometry import box_features
 from deixis.models.grounding import Grounding, Ties, extras_width, region_extras
 from deixis.models.inputs import OpenBatch, Regions, Sizes
+from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.answering import MAX_COUNT, AnswerVectors, Counter, TopDownAttention
 from deixis.models.stcgn.config import StcgnConfig
@@ -39,7 +40,7 @@ class RegionEncoder(nn.Module):
         joined = sizes.features + 4 + 6 * config.depth + extras_width(sizes, config.labels, config.colour)
         self.width = config.region_width or joined
         self.dropout = nn.Dropout(config.dropout)
-        self.project = nn.Linear(joined, self.width) if config.region_width else None
+        self.project = Linear(joined, self.width) if config.region_width else None
 
     def forward(self, regions: Regions) -> Tensor:
         config = self.config
@@ -48,8 +49,12 @@ class RegionEncoder(nn.Module):
             position = torch.cat([position, box_features(regions.boxes, regions.z)], -1)
         if self.project:  # on a par with hundreds of features, a few coordinates need a louder voice
             features, position = functional.layer_norm(features, features.shape[1:]), 8 * (position - 0.5)
-        joined = torch.cat([self.dropout(features), position, *region_extras(regions, config.labels, config.colour)], -1)
-        return functional.layer_norm(self.project(joined), (self.width,)) if self.project else functional.normalize(joined)
+        joined = torch.cat(
+            [self.dropout(features), position, *region_extras(regions, config.labels, config.colour)], -1
+        )
+        return (
+            functional.layer_norm(self.project(joined), (self.width,)) if self.project else functional.normalize(joined)
+        )
 
 
 class Stcgn(nn.Module):
@@ -63,16 +68,16 @@ class Stcgn(nn.Module):
             self.instruction = Instruction(config)
             self.messages = MessagePassing(self.regions.width, config)
         else:
-            self.without_messages = nn.Linear(self.regions.width, width)
+            self.without_messages = Linear(self.regions.width, width)
         self.attention = TopDownAttention(config) if config.sha else None
         self.grounding = Grounding(sizes) if config.grounding else None
-        self.naming = nn.Linear(question_width, 2 * width) if config.grounding else None
+        self.naming = Linear(question_width, 2 * width) if config.grounding else None
         self.counter = Counter(config) if config.counting else None
-        self.product = nn.Linear(question_width, width) if config.product else None
+        self.product = Linear(question_width, width) if config.product else None
         joined = width * (1 + config.product) + question_width + config.counting * (MAX_COUNT + 1)
-        self.w17 = nn.Linear(joined, config.classifier_width)
+        self.w17 = Linear(joined, config.classifier_width)
         self.dropout = nn.Dropout(config.classifier_dropout)
-        self.w16 = nn.Linear(config.classifier_width, sizes.answers)
+        self.w16 = Linear(config.classifier_width, sizes.answers)
         # Start from "rarely right", or the first steps go on learning just that.
         nn.init.constant_(self.w16.bias, -float(torch.tensor(sizes.answers + 1.0).log()))
         self.answers = AnswerVectors(sizes, config, 1 + 2 * config.grounding) if config.answer_vectors else None
@@ -84,7 +89,7 @@ class Stcgn(nn.Module):
         if self.grounding:
             concepts = self.grounding.concepts(scene)
             ties = self.grounding(trees.words, trees.layout, scene, concepts, batch.images)
-        phrases, question = self.question(trees, ties and ties.evidence)
+        phrases, question = self.question(trees, ties and self._evidence(ties, scene, trees.layout, layout.pad(rows)))
         named = ties and self._naming(ties, phrases, trees.layout, layout)
 
         if self.config.mpn:
@@ -107,15 +112,21 @@ class Stcgn(nn.Module):
         logits = self.w16(hidden)  # Eq. 13
 
         if self.answers:
-            pointers = [4 * layout.sum(weights * take(functional.normalize(scene.labels), rows))]
+            pointers = [4 * layout.mix(functional.normalize(scene.labels), rows, weights)]
             if concepts is not None:
-                seen = take(concepts, rows)
-                pointers += [layout.sum(weights * seen), take(seen, layout.tensor(layout.starts))]
+                pointers += [layout.mix(concepts, rows, weights), take(concepts, rows[layout.starts])]
             logits = logits + self.answers(hidden, torch.stack(pointers, 1), trees)
         return StcgnOutput(logits, attention, instructions, edges)
+
+    def _evidence(self, ties: Ties, scene: Regions, words: Ragged, rows: Tensor) -> Tensor:
+        """For each word: whether it is in the picture, and where the objects that it names are."""
+        shares = ties.named * take(scene.scores, rows)[:, None] ** 8
+        places = box_features(scene.boxes, scene.z if self.config.depth else None)[:, : 2 + self.config.depth] - 0.5
+        located = product(shares / (shares.sum(-1, keepdim=True) + 0.05), take(places, rows))
+        return torch.cat([ties.evidence, 8 * words.pack(located)], -1)
 
     def _naming(self, ties: Ties, phrases: Tensor, words: Ragged, regions: Ragged) -> Tensor:
         """Q D: each region is told the phrases that name it or that it looks like."""
         assert self.naming
         by_label, by_look = words.pad(self.naming(phrases)).chunk(2, -1)
-        return regions.pack(ties.named.mT @ by_label + ties.resembled.mT @ by_look)
+        return regions.pack(product(ties.named.mT, by_label) + product(ties.resembled.mT, by_look))

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from deixis.models.grounding import EVIDENCE_WIDTH
 from deixis.models.inputs import Sizes, Trees
+from deixis.models.layers import Linear, recur
 from deixis.models.ragged import take
 from deixis.models.stcgn.config import StcgnConfig
 
@@ -36,13 +37,15 @@ class WordConvolution(nn.Module):
     def __init__(self, width: int, config: StcgnConfig) -> None:
         super().__init__()
         self.size = config.subtree
-        self.taps = nn.Linear(width, 3 * config.conv_width, bias=False)
+        self.taps = Linear(width, 3 * config.conv_width, bias=False)
         self.bias = nn.Parameter(torch.zeros(config.conv_width))
 
     def forward(self, words: Tensor, trees: Trees) -> Tensor:
         table = subtrees(trees, self.size)
         taps = functional.pad(self.taps(words), (0, 0, 0, 1)).unflatten(1, (3, -1)).flatten(0, 1)  # 3(W+1) D
-        windows = np.lib.stride_tricks.sliding_window_view(np.pad(table, ((0, 0), (1, 1)), constant_values=len(table)), 3, 1)
+        windows = np.lib.stride_tricks.sliding_window_view(
+            np.pad(table, ((0, 0), (1, 1)), constant_values=len(table)), 3, 1
+        )
         # Filler positions repeat the first window, which leaves the maximum as it is.
         windows = np.where((table < len(table))[..., None], windows, windows[:, :1]) * 3 + np.arange(3)
         return (take(taps, trees.layout.tensor(windows)).sum(2).max(1).values + self.bias).relu()
@@ -55,7 +58,7 @@ class PhraseAttention(nn.Module):
         super().__init__()
         self.heads = config.heads
         # U; V and W for the word itself; for its head; for a child.
-        self.project = nn.Linear(config.conv_width, 7 * config.phrase_width, bias=False)
+        self.project = Linear(config.conv_width, 7 * config.phrase_width, bias=False)
         self.value_bias = nn.Embedding(sizes.relations + 1, config.phrase_width)  # the last labels the self edge
         self.score_bias = nn.Embedding(sizes.relations + 1, config.heads)
         nn.init.normal_(self.value_bias.weight, std=0.02)
@@ -76,7 +79,9 @@ class PhraseAttention(nn.Module):
         query, key, value = take(projected, torch.stack([7 * receivers, keys, keys + 1]))  # edges M D
         scores = (query * key).sum(-1) + self.score_bias(labels)  # edges M
         totals = scores.new_zeros(len(words), self.heads)
-        peaks = totals.scatter_reduce(0, receivers[:, None].expand_as(scores), scores.detach(), "amax", include_self=False)
+        peaks = totals.scatter_reduce(
+            0, receivers[:, None].expand_as(scores), scores.detach(), "amax", include_self=False
+        )
         weights = (scores - take(peaks, receivers)).exp()
         weights = weights / take(totals.index_add(0, receivers, weights), receivers)
         messages = (weights[..., None] * (value + self.value_bias(labels).view_as(value))).flatten(1)
@@ -95,19 +100,24 @@ class QuestionEncoder(nn.Module):
             self.convolution = WordConvolution(width + config.tag_width, config)
             self.attention = PhraseAttention(sizes, config)
             width = config.phrase_width
-        self.evidence = nn.Linear(EVIDENCE_WIDTH, width) if config.grounding else None
+        self.shortcut = Linear(sizes.words, width) if config.shortcut and config.tcn else None
+        self.evidence = Linear(EVIDENCE_WIDTH + 2 + config.depth, width) if config.grounding else None
         self.gru = nn.GRU(width, config.gru_width, bidirectional=True)
 
     def forward(self, trees: Trees, evidence: Tensor | None) -> tuple[Tensor, Tensor]:
         """H, a row for each word, and q."""
-        rows = self.dropout(functional.normalize(trees.words) * self.scale / 2)  # GloVe's scale, whatever the source
+        rows = words = self.dropout(
+            functional.normalize(trees.words) * self.scale / 2
+        )  # GloVe's scale, whatever the source
         if self.tcn:
             rows = torch.cat([rows, self.tags(trees.tags)], -1)  # Eq. 2
             rows = self.attention(self.convolution(rows, trees), trees)
+        if self.shortcut:
+            rows = rows + self.shortcut(words)
         if self.evidence:
             rows = rows + self.evidence(evidence)
         layout = trees.layout
-        phrases = layout.recur(self.gru, rows)  # Eq. 6
+        phrases = recur(self.gru, rows, layout)  # Eq. 6
         forward, backward = phrases.chunk(2, -1)
         ends, starts = layout.tensor(layout.starts + layout.lengths - 1), layout.tensor(layout.starts)
         return phrases, torch.cat([take(forward, ends), take(backward, starts)], -1)

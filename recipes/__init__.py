@@ -1,0 +1,1 @@
+"""How each packaged weight is made. Run from the repository's root."""

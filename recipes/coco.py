@@ -1,0 +1,58 @@
+"""The training photos with their labels, and the share that every recipe holds out for stopping and calibration."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from deixis.api.networks import pinned
+from deixis.api.scene_cache import SceneCache
+from deixis.types import Example, Extractors
+
+HELD_OUT_PERCENT = 5
+
+
+@dataclass(frozen=True)
+class Photo:
+    image: str
+    objects: list[dict]  # label, and box as fractions
+    captions: list[str]
+
+    def boxes(self, label):
+        return [entry["box"] for entry in self.objects if entry["label"] == label]
+
+    @property
+    def labels(self):
+        return sorted({entry["label"] for entry in self.objects})
+
+
+def read_rows(path):
+    """A JSON Lines file's rows, with absolute image paths."""
+    rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
+    return [row | {"image": str((Path(path).parent / row["image"]).resolve())} for row in rows]
+
+
+def write_rows(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row | {"id": number}) + "\n" for number, row in enumerate(rows)))
+    return path
+
+
+def read_photos(path):
+    return [Photo(**row) for row in read_rows(path)]
+
+
+def is_held_out(image):
+    """By COCO id, so a photo is on the same side in every file that has it."""
+    return zlib.crc32(Path(image).stem.lstrip("0").encode()) % 100 < HELD_OUT_PERCENT
+
+
+def training_photos(data):
+    return [photo for photo in read_photos(data / "coco/labels_train.jsonl") if not is_held_out(photo.image)]
+
+
+def scenes_of(photos):
+    """Each photo's scene, through the cache."""
+    examples = [Example(number, photo.image, "") for number, photo in enumerate(photos)]
+    scenes = SceneCache(examples, pinned(Extractors(), "stcgn")).everything()
+    return [scenes.scene(image) for image in scenes.images.tolist()]

@@ -1,0 +1,75 @@
+"""Pre-train grounding's map from appearance to word space, on the words of the training photos' captions."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from deixis.api.perceiver import lexicon
+from deixis.checkpoint.folder import write_weights
+from deixis.hardware import tune_cpu
+from deixis.models.grounding import Concepts
+from deixis.models.inputs import Sizes
+from deixis.progress import track
+from deixis.training.batches import Batcher
+from deixis.types import Extractors
+from recipes.coco import read_rows, scenes_of, training_photos
+
+EPOCHS, BATCH, MIN_PHOTOS, DROPOUT, DECAY = 12, 128, 3, 0.3, 1.0
+FILLER = re.compile(r"an?|the|is|are|of|and|to|it|its|that|this|there|with|in|on|at|by|for|some|has|yes|no")
+
+
+def photo_words(data, photos):
+    """For each photo: the words of its captions and of people's answers about it, and its labels."""
+    texts = {photo.image: list(photo.captions) for photo in photos}
+    for row in read_rows(data / "coco/train.jsonl"):
+        if row["image"] in texts:
+            texts[row["image"]].append(row["answer"])
+    found = (re.findall("[a-z]+", " ".join(texts[photo.image]).lower()) for photo in photos)
+    return [
+        {word for word in words if not FILLER.fullmatch(word)} | set(photo.labels)
+        for photo, words in zip(photos, found, strict=True)
+    ]
+
+
+def word_logits(concepts, regions, vectors):
+    """I V each: by the whole picture, and by its best-fitting part."""
+    layout = regions.layout
+    looks = layout.pad(concepts(regions) @ vectors.T).float().masked_fill(~layout.mask[..., None], -1e4)
+    return looks[:, 0], looks[:, 1:].logsumexp(1) - (layout.mask.sum(1, keepdim=True) - 1).log()
+
+
+def train_concepts(data, out):
+    torch.manual_seed(0)
+    tune_cpu()
+    photos = training_photos(data)
+    scenes, words = scenes_of(photos), photo_words(data, photos)
+    counts = Counter(word for present in words for word in present)
+    vocabulary = sorted(word for word, count in counts.items() if count >= MIN_PHOTOS)
+    targets = torch.tensor(np.array([[word in present for word in vocabulary] for present in words])).float()
+    batcher = Batcher(torch.device("cpu"), lexicon(Extractors().words), None, None, None)
+    vectors = functional.normalize(torch.as_tensor(batcher.words(vocabulary)).float())
+    # How common a word is stays out of the map, so that it says only what the picture adds.
+    prior = torch.nn.Parameter(targets.mean(0).logit().repeat(2, 1) - 1)
+
+    concepts = Concepts(Sizes(scenes[0].features.shape[1], vectors.shape[1]))
+    for weight in concepts.parameters():
+        torch.nn.init.zeros_(weight)
+    groups = [{"params": concepts.parameters(), "weight_decay": DECAY}, {"params": [prior], "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups)
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(photos)).split(BATCH)]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, [3e-3, 1e-2], total_steps=len(batches), pct_start=0.1)
+    for batch in track(batches, "Concepts", len(batches)):
+        regions = batcher.regions([scenes[index] for index in batch.tolist()], with_depth_images=False)
+        regions.features.copy_(regions.features + DROPOUT * regions.features.std() * torch.randn_like(regions.features))
+        logits = torch.stack(word_logits(concepts, regions, vectors)) + prior[:, None]
+        loss = functional.binary_cross_entropy_with_logits(logits, targets[batch].expand_as(logits), reduction="sum")
+        optimizer.zero_grad()
+        (loss / len(batch)).backward()
+        optimizer.step()
+        schedule.step()
+    prefixes = "grounding.concepts.", "words.grounding.concepts."  # STCGN's and PPTMCO's
+    write_weights(out, {prefix + name: weight for prefix in prefixes for name, weight in concepts.state_dict().items()})
+    return out
