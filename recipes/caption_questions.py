@@ -104,7 +104,7 @@ def statements(parse, random):
     return claims, opens
 
 
-def caption_questions(photos, random, claims_a_photo=3, most_alike=60):
+def caption_questions(photos, random, claims_a_photo=5, most_alike=80):
     """Each claim is asked of its own photo and of one whose captions lack it, so wording alone says nothing."""
     parses = iter(parser(Extractors().parser)(caption for photo in photos for caption in photo.captions))
     texts = [" ".join([*photo.captions, *photo.labels]).lower() for photo in photos]

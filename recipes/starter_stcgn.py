@@ -11,24 +11,26 @@ from random import Random
 import deixis
 from deixis.scoring.answers import build_vocabulary
 from recipes import box_questions
+from recipes.answer_claims import answer_claims
 from recipes.caption_questions import caption_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
 from recipes.concepts import train_concepts
 from recipes.packaging import package
 from recipes.unanswerable import unanswerable
 
-REHEARSED = 0.3  # of the generated questions stay in the second stage, so that it does not forget them
+REHEARSED = 0.2  # of the generated questions stay in the second stage, so that it does not forget them
 
 
-def generated_questions(data):
+def generated_questions(data, human):
     random, photos = Random(0), training_photos(data)
     return [
-        *box_questions.presence(photos, random, per_label=50),
+        *box_questions.presence(photos, random, per_label=70),
         *box_questions.counts(photos, random, per_count=40),
         *box_questions.sides(photos, random),
         *box_questions.depths(photos, scenes_of(photos), random),
         *box_questions.kinds(photos, random),
         *caption_questions(photos, random),
+        *answer_claims(human, random),
     ]
 
 
@@ -36,7 +38,7 @@ def prepare(data, work):
     human = read_rows(data / "coco/train.jsonl")
     write_rows(work / "held_out.jsonl", [row for row in human if is_held_out(row["image"])])
     human = [row for row in human if not is_held_out(row["image"])]
-    generated = generated_questions(data)
+    generated = generated_questions(data, human)
     answers = build_vocabulary([row.get("answers") or [row["answer"]] for row in human], 2)
     answers += [
         answer for answer in build_vocabulary([[row["answer"]] for row in generated], 12) if answer not in answers
@@ -64,13 +66,13 @@ def main(data, work):
     human, generated, rehearsed, unknown, held_out = (
         work / f"{name}.jsonl" for name in ("human", "generated", "rehearsed", "unanswerable", "held_out")
     )
-    settings = {"data.answers": str(work / "answers.json"), "frozen": ["concepts"], "batch_size": 128}
+    settings = {"data.answers": str(work / "answers.json"), "frozen": ["concepts"], "batch_size": 128, "pemrc": True}
     first, second = work / "stcgn-pretrained", work / "stcgn"
     deixis.train("stcgn", [generated, human], first, val=held_out, start=concepts, epochs=4, settings=settings)
-    settings |= {"rate": 7e-4}
+    settings |= {"rate": 5e-4}
     print(
         deixis.train(
-            "stcgn", [human, rehearsed, unknown], second, val=held_out, start=first, epochs=4, settings=settings
+            "stcgn", [human, rehearsed, unknown], second, val=held_out, start=first, epochs=3, settings=settings
         )
     )
     package(second, "stcgn")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import tiny
 import torch
-from safetensors.torch import save_file
 
+from deixis.checkpoint.folder import write_weights
 from deixis.training import loop, state
 from deixis.training.config import TrainingConfig
 from deixis.training.processes import map_batches
@@ -53,4 +53,4 @@ if __name__ == "__main__":
     for kind in tiny.KINDS:
         result = fit(kind, Path(folder) / kind, **json.loads(settings))
         if os.environ.get("RANK", "0") == "0":
-            save_file(result, Path(folder) / f"{kind}.safetensors")
+            write_weights(Path(folder) / f"{kind}.safetensors", result)

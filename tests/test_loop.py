@@ -85,7 +85,7 @@ def test_the_papers_schedules():
 
 
 def test_only_transformer_weights_follow_noam():
-    model = tiny.pptmco()
+    model = tiny.pptmco(**tiny.AS_PPTMCO_PAPER)
     names = {id(weight): name.split(".")[0] for name, weight in model.named_parameters()}
     groups = {
         group["noam"]: {names[id(w)] for w in group["params"]}

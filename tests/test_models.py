@@ -72,7 +72,7 @@ def test_stcgn_equals_the_oracle_in_outputs_and_gradients(changes):
     ids=str,
 )
 def test_pptmco_equals_the_oracle_in_outputs_and_gradients(changes):
-    model, task, indices = tiny.shaken(tiny.pptmco(**tiny.NO_ADDITIONS | changes)), tiny.choice_task(3), np.arange(3)
+    model, task, indices = tiny.shaken(tiny.pptmco(**tiny.AS_PPTMCO_PAPER | changes)), tiny.choice_task(3), np.arange(3)
     output, labels = model(task.inputs(indices)), task.targets(indices)
     literal = [pptmco_literally(model, task, index) for index in indices]
     logits = [torch.stack([option[0] for option in options]) for options in literal]
@@ -119,7 +119,7 @@ def test_reordering_the_choices_reorders_the_scores(seed):
 @pytest.mark.parametrize(
     ("kind", "setting"),
     [("stcgn", name) for name in (None, "tcn", "mpn", "sha", *tiny.AS_STCGN_PAPER)]
-    + [("pptmco", name) for name in (None, *tiny.NO_ADDITIONS)],
+    + [("pptmco", name) for name in (None, *tiny.AS_PPTMCO_PAPER)],
 )
 def test_with_any_one_part_off_every_weight_gets_a_finite_gradient_in_bf16(kind, setting):
     build, make_task = tiny.KINDS[kind]
@@ -142,7 +142,7 @@ def test_padding_and_buckets_give_rows_back_in_order(lengths):
 def test_the_benchmarks_plain_baselines_compute_the_same_function(plain):
     is_open = plain is PlainStcgn
     model = tiny.shaken(
-        tiny.stcgn(**tiny.AS_STCGN_PAPER) if is_open else tiny.pptmco(**tiny.NO_ADDITIONS, branch_layers=2)
+        tiny.stcgn(**tiny.AS_STCGN_PAPER) if is_open else tiny.pptmco(**tiny.AS_PPTMCO_PAPER, branch_layers=2)
     )
     batch = (tiny.open_task if is_open else tiny.choice_task)(9).inputs(np.arange(9))
     assert_close(plain(model).eval()(batch).logits, model(batch).logits, **WITHIN)

@@ -99,6 +99,11 @@ def test_numbered_columns_become_lists_and_others_are_reported(tmp_path):
     )
 
 
+def test_nan_from_pandas_is_an_empty_cell_and_ids_lose_a_spreadsheets_point(tmp_path):
+    (example,) = read(tmp_path, '{"id": "12.0", "image": "a", "question": "q", "answer": "x", "answers": NaN}').examples
+    assert (example.id, example.answers) == ("12", ("x",))
+
+
 def test_answers_wins_over_answer(tmp_path):
     assert read(tmp_path, '{"image": "a", "question": "q", "answer": "x", "answers": ["y", 0]}').examples[
         0
@@ -117,6 +122,7 @@ def boxed(*corners):
     ("text", "message"),
     [
         ("", "holds no questions"),
+        ("// notes\n" + row(), "row 1: not valid JSON"),
         ("photo,question\na,b", "no header row"),
         (row() + '{"image": \n', "row 2: not valid JSON"),
         (row() + row(question=" "), "row 2: 'question' is missing or empty"),

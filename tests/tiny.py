@@ -14,6 +14,7 @@ from deixis.models.stcgn.model import Stcgn
 SIZES = Sizes(features=12, words=10, sentences=14, tags=50, relations=46, answers=7)
 BATCHER = synthetic.batcher(torch.device("cpu"), SIZES.words, SIZES.sentences)
 NO_ADDITIONS = {"labels": False, "colour": False, "grounding": False}
+AS_PPTMCO_PAPER = NO_ADDITIONS | {"focus": False}
 AS_STCGN_PAPER = NO_ADDITIONS | {
     "depth": False,
     "counting": False,

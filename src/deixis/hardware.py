@@ -32,4 +32,5 @@ def tune_cpu() -> None:
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 28)
+        for size in (1 << 25, 1 << 28):  # older versions refuse the larger
+            ctypes.CDLL(None).mallopt(mmap_threshold, size)

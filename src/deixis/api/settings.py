@@ -44,7 +44,7 @@ TINY_STCGN = stcgn.StcgnConfig(8, 16, 4, 2, 16, 16, 32, 16, 2, 64)
 TINY_PPTMCO = pptmco.PptmcoConfig(width=16, heads=2, feed_forward=16, classifier_width=16, depth_crop=8)
 VCR_PAPER = Extractors(
     backbone=Network("microsoft/resnet-101", size=384),
-    depth=Network("Intel/dpt-large"),
+    depth=Network("Intel/dpt-large", "bc15f29aa3a80d532f2ed650b5e16ac48d8958f9"),
     sentences=Network("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),
     depth_side=128,
 )

@@ -1,5 +1,6 @@
 """The `deixis` command. It stays thin, and imports the API only inside a command, so that `--help` is instant."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -35,6 +36,8 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every answer
     try:
         app(prog_name="deixis")
     except Exception as error:

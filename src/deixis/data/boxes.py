@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deixis.data.limits import MAX_BOXES, MAX_WORDS, WORD, check_text
+from deixis.data.limits import MAX_BOXES, WORD, check_text
 from deixis.data.records import parse_json, read_text
 from deixis.types import Box, DeixisError, Tagged, region_names
 
@@ -65,8 +65,6 @@ def box_fractions(boxes: Sequence[Box], size: tuple[int, int]) -> np.ndarray:
 def resolve_tags(text: str, labels: tuple[str, ...]) -> Tagged:
     """Split `text` into words, and tie each tag to its region. `labels` are the scene's."""
     typed = TOKEN.findall(text)
-    if len(typed) > 4 * MAX_WORDS:
-        raise DeixisError(f"the text has {len(typed)} words and marks; the limit is {4 * MAX_WORDS}")
     words, regions = list(typed), [0] * len(typed)
     for position, token in enumerate(typed):
         if token[0] != "[" or len(token) == 1:

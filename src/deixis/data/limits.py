@@ -6,6 +6,7 @@ from deixis.types import DeixisError
 
 MAX_PIXELS = 120_000_000
 MAX_WORDS = 200
+MAX_TOKENS = 400
 MAX_CHARACTERS = 2_000
 MAX_CHOICES = 8
 MAX_BOXES = 200
@@ -22,6 +23,8 @@ def check_text(text: str, what: str) -> str:
         raise DeixisError(f"the {what} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
     if len(text) > MAX_WORDS and (words := len(text.split())) > MAX_WORDS:
         raise DeixisError(f"the {what} has {words} words; the limit is {MAX_WORDS}")
+    if len(text) > MAX_TOKENS and (tokens := len(WORD.findall(text))) > MAX_TOKENS:
+        raise DeixisError(f"the {what} has {tokens} words and marks; the limit is {MAX_TOKENS}")
     if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
         raise DeixisError(f"the {what} is not valid Unicode")
     return text

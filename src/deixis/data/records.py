@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -37,19 +38,21 @@ def read_text(path: Path) -> str:
 
 
 def parse_json(text: str | bytes, where: str | Path, shape: Any = Any) -> Any:
+    """With a `shape`, msgspec checks it, and skips other fields without building them."""
     try:
-        return msgspec.json.decode(text, type=shape)
-    except msgspec.ValidationError as error:
+        if shape is not Any:
+            return msgspec.json.decode(text, type=shape)
+        return json.loads(text, parse_constant=lambda _: None)  # pandas leaves NaN in an empty cell
+    except json.JSONDecodeError as error:
+        line = f", line {error.lineno}" if "\n" in error.doc.strip() else ""
+        raise DeixisError(f"{where}{line}: not valid JSON ({error.msg}, at column {error.colno})") from error
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise DeixisError(f"{where}: {error}") from error
-    except (msgspec.DecodeError, RecursionError) as error:
-        line = ""
-        if (byte := re.search(r"\(byte (\d+)\)", str(error))) and isinstance(text, str) and "\n" in text.strip():
-            line = ", line " + str(text.encode()[: int(byte[1])].count(b"\n") + 1)
-        raise DeixisError(f"{where}{line}: not valid JSON ({error})") from error
 
 
 def is_json(text: str) -> bool:
-    return re.match(r'\s*(\{\s*["}\']|\[\s*[{\]])', text) is not None
+    """Also where a comment or a code fence comes first, so that the error is about JSON and not about CSV."""
+    return re.match(r'\s*((#|//|/\*|```).*\n\s*)*(\{\s*["}\']|\[\s*[{\]])', text[:2000]) is not None
 
 
 def json_records(text: str, path: Path) -> Iterator[Record]:
@@ -94,7 +97,7 @@ def excel_records(data: bytes, path: Path, is_header: HeaderTest) -> Iterator[Re
 
     try:
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError) as error:
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
         raise DeixisError(f"{path}: not an .xlsx workbook; save it as .xlsx or CSV") from error
 
     def rows(sheet: Any) -> Iterator[list[str]]:

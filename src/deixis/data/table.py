@@ -100,7 +100,7 @@ def _example(row: dict[str, Any], index: int, path: Path, number: int, locate: A
         raise DeixisError("there are rationales but no choices")
     identifier = row.get("id", index)
     return Example(
-        id=identifier if type(identifier) is int else cell_text(identifier),
+        id=identifier if type(identifier) is int else _name(identifier),
         image=locate(cell_text(row["image"])),
         question=check_text(cell_text(row["question"]), "question"),
         source=str(path),
@@ -114,8 +114,13 @@ def _example(row: dict[str, Any], index: int, path: Path, number: int, locate: A
         rationale_label=_label(row, "rationale_label", len(rationales)) if rationales else None,
         boxes=read_boxes(_list(row, "boxes")) if "boxes" in row else None,
         split=_split(cell_text(row["split"])) if "split" in row else None,
-        group=cell_text(row[group_by]).casefold() if group_by else None,
+        group=" ".join(_name(row[group_by]).casefold().split()) if group_by else None,
     )
+
+
+def _name(value: Any) -> str:
+    """An id or a group. A spreadsheet may write 12 as 12.0."""
+    return re.sub(r"^([0-9]+)\.0$", r"\1", cell_text(value))
 
 
 def _check_answer(text: str) -> str:

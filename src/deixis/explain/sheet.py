@@ -27,6 +27,7 @@ STYLE = {
     "axes.edgecolor": MUTED,
 }
 CHARACTER = 0.0088  # inches of width for each point of font size, generously
+DPI, MAX_PIXELS = 110, 30e6
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
@@ -40,6 +41,11 @@ class Sheet:
         axes = self.figure.add_axes((left, -self.top - drop - height, width, height))
         axes.set_title(title)
         return axes
+
+    def dpi(self) -> float:
+        """Lower for a very long question's figure, so that its memory stays bounded."""
+        width = max((axes.get_position().x1 for axes in self.figure.axes), default=1)
+        return min(DPI, float(MAX_PIXELS / (width * max(self.top, 1))) ** 0.5)
 
     def write(self, text: str, size: float, width: float = 12, **style: str) -> None:
         lines = wrapped(text, int(width / (size * CHARACTER)))
@@ -59,7 +65,9 @@ def render(draw: Callable[[Sheet], None], file_format: str) -> bytes:
     with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(sheet := Sheet())
-        sheet.figure.savefig(buffer := io.BytesIO(), format=file_format, dpi=110, bbox_inches="tight", pad_inches=0.25)
+        sheet.figure.savefig(
+            buffer := io.BytesIO(), format=file_format, dpi=sheet.dpi(), bbox_inches="tight", pad_inches=0.25
+        )
     return buffer.getvalue()
 
 

@@ -17,6 +17,7 @@ from deixis.models.ragged import Ragged, take
 from deixis.types import COLOUR_BINS
 
 EVIDENCE_WIDTH = 5
+COUNT_BUMPS = 11
 
 
 class Ties(NamedTuple):
@@ -70,6 +71,16 @@ class Grounding(nn.Module):
             (named * scores**4).sum(-1).log1p(),
         ]
         return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
+
+
+def count_bump(count: Tensor) -> Tensor:
+    """S COUNT_BUMPS: a soft count as a bump among 0 to 10, which one linear layer can read."""
+    return (
+        4
+        * (
+            -1.5 * (count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)) ** 2
+        ).exp()
+    )
 
 
 def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:

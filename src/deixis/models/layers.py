@@ -72,7 +72,8 @@ def recur(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Tensor:
     states: list[Tensor] = []
     for given in inputs.split(sizes.tolist(), 1):
         state, cell = state[:, : given.shape[1]], cell[:, : given.shape[1]]
-        recalled = multiply(weights, state.mT).mT + bias if states else bias
+        # The first state is 0. A lone step still multiplies, as DDP needs every weight to take part.
+        recalled = multiply(weights, state.mT).mT + bias if states or len(sizes) == 1 else bias
         state, cell = (_gru_step if isinstance(network, nn.GRU) else _lstm_step)(given, recalled, state, cell)
         states.append(state)
     return take(torch.cat(states, 1).flatten(0, 1), layout.tensor(np.argsort(visits.ravel()))).view(len(rows), -1)

@@ -47,8 +47,11 @@ def load_state(path: Path, networks: dict[str, nn.Module], optimizer: torch.opti
     for role, network in networks.items():
         network.load_state_dict({name[1]: value for name, value in tensors.items() if name[0] == role})
     moments: dict[int, dict[str, torch.Tensor]] = {}
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     for name, value in tensors.items():
         if name[0] == "optimizer":
-            moments.setdefault(int(name[1]), {})[name[2]] = value
+            # A fused optimiser needs each moment laid out in memory as its weight is.
+            laid_out = torch.empty_like(weights[int(name[1])]).copy_(value) if value.ndim > 1 else value
+            moments.setdefault(int(name[1]), {})[name[2]] = laid_out
     optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return Position(**position | {"pemrc": Pemrc(**position["pemrc"])})

@@ -24,6 +24,7 @@ class PptmcoConfig:
     labels: bool = True
     colour: bool = True
     grounding: bool = True
+    focus: bool = True
 
     def __post_init__(self) -> None:
         if min(self.width, self.heads, self.branch_layers, self.reasoning_layers, self.feed_forward) < 1:
@@ -35,7 +36,7 @@ class PptmcoConfig:
 
 
 SMALL = PptmcoConfig()
-SMALL_PAPER = PptmcoConfig(labels=False, colour=False, grounding=False)
+SMALL_PAPER = PptmcoConfig(labels=False, colour=False, grounding=False, focus=False)
 PAPER = replace(
     SMALL_PAPER,
     width=512,

@@ -14,11 +14,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import EVIDENCE_WIDTH, Grounding
+from deixis.models.grounding import EVIDENCE_WIDTH, Grounding, Ties
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
 from deixis.models.layers import Linear, product, recur
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.pptmco.enhancing import FeatureEnhancer
+from deixis.models.pptmco.focus import Focus
 from deixis.models.pptmco.transformer import WORD, DepthTrace, Transformer
 from deixis.models.ragged import Ragged, take
 
@@ -26,6 +27,12 @@ from deixis.models.ragged import Ragged, take
 class PptmcoOutput(NamedTuple):
     logits: Tensor  # B, the most choices; minus infinity where a question has fewer
     depth: DepthTrace | None  # the last depth-aware layer's, for under 64 choices; objects come before words
+
+
+class Words(NamedTuple):
+    states: Tensor  # W D
+    tagged: Tensor  # W D: the object that each word tags
+    ties: Ties | None
 
 
 class WordEncoder(nn.Module):
@@ -40,21 +47,17 @@ class WordEncoder(nn.Module):
 
     def forward(
         self, text: Sentences, images: np.ndarray, regions: Regions, objects: Tensor, concepts: Tensor | None
-    ) -> Tensor:
-        layout = text.layout
-        tagged = take(objects, layout.tensor(regions.layout.starts[images][layout.owners] + text.tagged))
-        if not (self.grounding and self.evidence):
-            return recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1)), layout)
-        ties = self.grounding(text.words, layout, regions, concepts, images)
-        around, rows = regions.layout.select(images)
-        shares = ties.named / ties.named.sum(-1, keepdim=True).clamp(min=1)
-        is_plain = layout.tensor(text.tagged == 0)[:, None]
-        tagged = tagged + is_plain * layout.pack(
-            product(shares, take(objects, around.pad(rows)))
-        )  # a noun tags its objects
-        return recur(self.lstm, self.dropout(torch.cat([text.encoded, tagged], -1)), layout) + self.evidence(
-            ties.evidence
-        )
+    ) -> Words:
+        layout, ties = text.layout, None
+        tagged = joined = take(objects, layout.tensor(regions.layout.starts[images][layout.owners] + text.tagged))
+        if self.grounding:  # a plain noun tags the objects that it names
+            ties = self.grounding(text.words, layout, regions, concepts, images)
+            around, rows = regions.layout.select(images)
+            shares = ties.named / ties.named.sum(-1, keepdim=True).clamp(min=1)
+            is_plain = layout.tensor(text.tagged == 0)[:, None]
+            joined = tagged + is_plain * layout.pack(product(shares, take(objects, around.pad(rows))))
+        states = recur(self.lstm, self.dropout(torch.cat([text.encoded, joined], -1)), layout)
+        return Words(states + self.evidence(ties.evidence) if ties and self.evidence else states, tagged, ties)
 
 
 def before_each(context: Ragged, which: np.ndarray, choices: Ragged) -> tuple[Ragged, Tensor, Tensor]:
@@ -76,6 +79,7 @@ class Pptmco(nn.Module):
         self.image_branch = Transformer(config.width, config.branch_layers, config)
         self.query_branch = Transformer(config.width, config.branch_layers, config)
         self.reasoning = Transformer(3 * config.width, config.reasoning_layers, config)
+        self.focus = Focus(sizes, config) if config.focus else None
         self.pooling = Linear(3 * config.width, 1, bias=False)
         self.head = nn.Sequential(
             nn.Dropout(config.classifier_dropout),
@@ -89,8 +93,8 @@ class Pptmco(nn.Module):
         regions, words, asked = batch.regions, batch.choices.layout, batch.options.owners
         objects = self.enhancer(regions)
         concepts = self.words.grounding.concepts(regions) if self.words.grounding else None
-        query = self.words(batch.queries, batch.images, regions, objects, concepts)
-        choice = self.words(batch.choices, batch.images[asked], regions, objects, concepts)
+        query, _, ties = self.words(batch.queries, batch.images, regions, objects, concepts)
+        choice, tagged, _ = self.words(batch.choices, batch.images[asked], regions, objects, concepts)
 
         layout, source, kept = before_each(regions.layout, batch.images[asked], words)
         z = (
@@ -105,4 +109,6 @@ class Pptmco(nn.Module):
         reasoned, _ = self.reasoning(torch.cat([choice, seen, read], -1), words)  # Eq. 9
         weights = words.pack(words.softmax(self.pooling(reasoned)[:, 0]))
         scores = self.head(words.sum(weights[:, None] * reasoned))[:, 0]  # C
+        if self.focus:
+            scores = scores + self.focus(batch, objects, query, tagged, ties)
         return PptmcoOutput(batch.options.pad(scores).masked_fill(~batch.options.mask, -torch.inf), trace)

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.models.grounding import count_bump
 from deixis.models.inputs import Sizes, Trees
 from deixis.models.layers import Linear, row_by_row
 from deixis.models.ragged import Ragged
 from deixis.models.stcgn.config import StcgnConfig
-
-MAX_COUNT = 10
 
 
 class TopDownAttention(nn.Module):
@@ -42,11 +41,9 @@ class Counter(nn.Module):
     def forward(
         self, regions: Tensor, question: Tensor, layout: Ragged, scores: Tensor, named: Tensor | None
     ) -> Tensor:
-        """B x (MAX_COUNT + 1): a bump at the count."""
         fit = (regions * layout.spread(self.wanted(question))).float().mean(-1)
         counted = (fit + self.sureness(torch.stack([scores, scores**8], -1))[:, 0]).sigmoid() * (scores > 0)
-        count = layout.sum(counted if named is None else counted * named).clamp(max=MAX_COUNT)
-        return 4 * (-1.5 * (count[:, None] - torch.arange(MAX_COUNT + 1, device=count.device)) ** 2).exp()
+        return count_bump(layout.sum(counted if named is None else counted * named))
 
 
 class AnswerVectors(nn.Module):

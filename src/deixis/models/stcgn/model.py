@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.geometry import box_features
-from deixis.models.grounding import Grounding, Ties, extras_width, region_extras
+from deixis.models.grounding import COUNT_BUMPS, Grounding, Ties, extras_width, region_extras
 from deixis.models.inputs import OpenBatch, Regions, Sizes
 from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
-from deixis.models.stcgn.answering import MAX_COUNT, AnswerVectors, Counter, TopDownAttention
+from deixis.models.stcgn.answering import AnswerVectors, Counter, TopDownAttention
 from deixis.models.stcgn.config import StcgnConfig
 from deixis.models.stcgn.messages import Instruction, MessagePassing
 from deixis.models.stcgn.syntax import QuestionEncoder
@@ -74,7 +74,7 @@ class Stcgn(nn.Module):
         self.naming = Linear(question_width, 2 * width) if config.grounding else None
         self.counter = Counter(config) if config.counting else None
         self.product = Linear(question_width, width) if config.product else None
-        joined = width * (1 + config.product) + question_width + config.counting * (MAX_COUNT + 1)
+        joined = width * (1 + config.product) + question_width + config.counting * COUNT_BUMPS
         self.w17 = Linear(joined, config.classifier_width)
         self.dropout = nn.Dropout(config.classifier_dropout)
         self.w16 = Linear(config.classifier_width, sizes.answers)
