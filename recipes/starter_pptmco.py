@@ -29,7 +29,7 @@ def prepare(data, work):
     write_rows(work / "choices_held_out.jsonl", [row for row in given if is_held_out(row["image"])])
     generated = [
         *as_choices(read_rows(work / "human.jsonl"), random),
-        *as_choices(read_rows(work / "rehearsed.jsonl"), random),
+        *as_choices(read_rows(work / "generated.jsonl"), random),
         *about_tagged_boxes(photos, scenes_of(photos), random),
     ]
     write_rows(work / "choices.jsonl", [row for row in given if not is_held_out(row["image"])] + generated)
@@ -40,7 +40,7 @@ def main(data, work):
     if not (work / "choices.jsonl").exists():
         prepare(data, work)
     questions, held_out, out = work / "choices.jsonl", work / "choices_held_out.jsonl", work / "pptmco"
-    settings = {"frozen": ["concepts"], "batch_size": 96}
+    settings = {"frozen": ["concepts"], "batch_size": 96, "dropout": 0.15}
     print(deixis.train("pptmco", questions, out, val=held_out, start=concepts, epochs=3, settings=settings))
     package(out, "pptmco")
 

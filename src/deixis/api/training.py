@@ -223,4 +223,4 @@ def _calibrate(network: nn.Module, task: Task) -> tuple[float, ...]:
     if isinstance(task, ChoiceTask):
         return fit_choices(option_logits(network, task), task.labels.tolist())
     logits, numbers = zip(*rank_answers(network, task), strict=True)
-    return fit_open(np.stack(logits), [task.score(index, top[0]) for index, top in enumerate(numbers)])
+    return fit_open(np.stack(logits), [[task.score(index, n) for n in top] for index, top in enumerate(numbers)])

@@ -34,7 +34,7 @@ def _attention(sheet: Sheet, trace: AnswerTrace) -> Photo:
         trace.scene.boxes * np.tile(light.shape[::-1], 2), weights, strict=True
     ):
         light[int(top) : int(bottom) + 1, int(left) : int(right) + 1] += weight
-    photo.show((pixels * (0.3 + 0.7 * light / light.max())[..., None]).astype(np.uint8))
+    photo.show((pixels * (0.45 + 0.55 * light / light.max())[..., None]).astype(np.uint8))
     strongest = [r for r in np.argsort(-weights, kind="stable")[:LABELLED_REGIONS].tolist() if weights[r] >= 0.005]
     for region in strongest:
         photo.outline(region, WARM, 0.8 + 4 * weights[region])
@@ -90,7 +90,7 @@ def _round(sheet: Sheet, trace: AnswerTrace, step: int) -> None:
     for sender, receiver, weight in messages:
         ends = photo.centre(sender), photo.centre(receiver)
         style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.25", "mutation_scale": 14}
-        photo.axes.add_patch(FancyArrowPatch(*ends, color=WARM, lw=1 + 4 * weight, zorder=4, **style))  # type: ignore[arg-type]
+        photo.axes.add_patch(FancyArrowPatch(*ends, color=WARM, lw=1 + 2 * weight, zorder=6, **style))  # type: ignore[arg-type]
     involved = list(dict.fromkeys(region for message in messages for region in message[:2]))
     for region in involved:
         photo.outline(region, ACCENT, 1)
@@ -98,7 +98,7 @@ def _round(sheet: Sheet, trace: AnswerTrace, step: int) -> None:
     listed = "\n".join(
         f"{shortened(names[s], 16)} → {shortened(names[r], 16)}  {weight:.2f}" for s, r, weight in messages
     )
-    photo.axes.text(0, photo.height + 0.06, listed, va="top", size=8)
+    photo.axes.text(0, photo.height + 0.06, listed or "Each region listens only to itself.", va="top", size=8)
 
     height = max(len(words) * ROW, 1.2)
     steering = sheet.panel(4.9, 1.3, height, "Steering words")

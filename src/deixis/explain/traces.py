@@ -9,6 +9,9 @@ import numpy as np
 from deixis.types import Parse, Scene
 
 
+FAINT = 0.01
+
+
 class Message(NamedTuple):
     sender: int
     receiver: int
@@ -30,9 +33,9 @@ class AnswerTrace:
         return np.outer(self.instructions[step], self.edges[step].mean(0))
 
     def strongest_messages(self, step: int, count: int = 4) -> list[Message]:
-        """The heaviest edge from another region into each of the most attended regions."""
+        """The heaviest edge from another region into each of the most attended regions that hear any."""
         others = self.edges[step] * (1 - np.eye(len(self.attention)))
-        receivers = np.argsort(-self.attention, kind="stable")[: count if len(others) > 1 else 0].tolist()
+        receivers = [r for r in np.argsort(-self.attention, kind="stable").tolist() if others[r].max() >= FAINT][:count]
         return [Message(int(others[r].argmax()), r, float(others[r].max())) for r in receivers]
 
 

@@ -28,9 +28,9 @@ def open_confidences(logits: np.ndarray, calibration: Sequence[float]) -> np.nda
     return (_evidence(torch.as_tensor(logits)) @ torch.tensor(calibration)).sigmoid().numpy()
 
 
-def fit_open(logits: np.ndarray, scores: Sequence[float]) -> tuple[float, ...]:
-    """Platt scaling of the top answers' logits, N x top, against what the first scored."""
-    evidence, earned = _evidence(torch.as_tensor(logits))[:, 0], torch.tensor(scores)
+def fit_open(logits: np.ndarray, scores: Sequence[Sequence[float]]) -> tuple[float, ...]:
+    """Platt scaling of the top answers' logits, N x top, against what each would score."""
+    evidence, earned = _evidence(torch.as_tensor(logits)), torch.tensor(scores)
 
     def loss(weights: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(evidence @ _ordered(weights), earned, reduction="sum")

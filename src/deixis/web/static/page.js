@@ -80,7 +80,7 @@ function showStep(answer, round, pressed) {
   const name = (index) => scene.regions[index].name;
   const listed = round?.messages.map((message) => `${name(message.sender)} → ${name(message.receiver)} ${message.weight.toFixed(2)}`);
   $("legend").textContent = round
-    ? `Yellow words steer this round. Its strongest messages: ${listed.join(", ")}.`
+    ? `Yellow words steer this round. Its strongest messages: ${listed.join(", ") || "none"}.`
     : "Orange regions are those that the answer was read from.";
   round ? showMessages(round.messages) : showAttention(answer.attention);
 }
