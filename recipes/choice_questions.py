@@ -55,3 +55,16 @@ def about_tagged_boxes(photos, scenes, random):
                 template = random.choice(list(wordings))
                 label = int(values.argmin() if wordings[template] else values.argmax())
                 yield {"image": photo.image, "question": template.format(*tags), "choices": tags, "label": label}
+
+
+def with_captions(rows, photos, random):
+    """As rationales: one of the photo's own captions, among those of other photos, with the same answer if possible."""
+    rows, captions, alike = list(rows), {photo.image: photo.captions for photo in photos}, defaultdict(list)
+    for row in rows:
+        alike[row["choices"][row["label"]]].append(row["image"])
+    for row in rows:
+        pool = alike[row["choices"][row["label"]]]
+        drawn = [*random.choices(pool, k=2), *(photo.image for photo in random.sample(photos, 4))]
+        images = random.sample([row["image"], *[i for i in dict.fromkeys(drawn) if i != row["image"]][:3]], 4)
+        rationales = [random.choice(captions[image]) for image in images]
+        yield row | {"rationales": rationales, "rationale_label": images.index(row["image"])}

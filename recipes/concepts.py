@@ -9,15 +9,17 @@ from torch.nn import functional
 
 from deixis.api.perceiver import lexicon
 from deixis.checkpoint.folder import write_weights
-from deixis.hardware import tune_cpu
+from deixis.hardware import fast_dtype, tune_cpu
 from deixis.models.grounding import Concepts
 from deixis.models.inputs import Sizes
+from deixis.models.layers import row_by_row
+from deixis.models.ragged import take
 from deixis.progress import track
 from deixis.training.batches import Batcher
 from deixis.types import Extractors
 from recipes.coco import read_rows, scenes_of, training_photos
 
-EPOCHS, BATCH, MIN_PHOTOS, DROPOUT, DECAY = 12, 128, 3, 0.3, 1.0
+EPOCHS, BATCH, MIN_PHOTOS, NOISE, DECAY = 12, 128, 3, 0.5, 1.0
 FILLER = re.compile(r"an?|the|is|are|of|and|to|it|its|that|this|there|with|in|on|at|by|for|some|has|yes|no")
 
 
@@ -35,10 +37,13 @@ def photo_words(data, photos):
 
 
 def word_logits(concepts, regions, vectors):
-    """I V each: by the whole picture, and by its best-fitting part."""
-    layout = regions.layout
-    looks = layout.pad(concepts(regions) @ vectors.T).float().masked_fill(~layout.mask[..., None], -1e4)
-    return looks[:, 0], looks[:, 1:].logsumexp(1) - (layout.mask.sum(1, keepdim=True) - 1).log()
+    """I V each: by the whole picture, and by its best-fitting parts."""
+    layout, device = regions.layout, regions.features.device
+    with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
+        looks = row_by_row(lambda rows: rows @ vectors.T, concepts(regions))
+    starts, lengths = layout.tensor(layout.starts), layout.tensor(layout.lengths)[:, None]
+    odds = looks.clamp(max=30).exp().index_fill(0, starts, 0)
+    return take(looks, starts).float(), (layout.sum(odds) / (lengths - 1) + 1e-9).log()
 
 
 def train_concepts(data, out):
@@ -63,7 +68,7 @@ def train_concepts(data, out):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, [3e-3, 1e-2], total_steps=len(batches), pct_start=0.1)
     for batch in track(batches, "Concepts", len(batches)):
         regions = batcher.regions([scenes[index] for index in batch.tolist()], with_depth_images=False)
-        regions.features.copy_(regions.features + DROPOUT * regions.features.std() * torch.randn_like(regions.features))
+        regions.features.copy_(regions.features + NOISE * regions.features.std() * torch.randn_like(regions.features))
         logits = torch.stack(word_logits(concepts, regions, vectors)) + prior[:, None]
         loss = functional.binary_cross_entropy_with_logits(logits, targets[batch].expand_as(logits), reduction="sum")
         optimizer.zero_grad()

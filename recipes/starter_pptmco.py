@@ -9,7 +9,7 @@ from random import Random
 
 import deixis
 from deixis.data.questions import read_questions
-from recipes.choice_questions import about_tagged_boxes, as_choices
+from recipes.choice_questions import about_tagged_boxes, as_choices, with_captions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
 from recipes.packaging import package
 from recipes.starter_stcgn import prepared
@@ -28,7 +28,7 @@ def prepare(data, work):
     given = [as_row(example) for source in SOURCES for example in read_questions(data / source).examples]
     write_rows(work / "choices_held_out.jsonl", [row for row in given if is_held_out(row["image"])])
     generated = [
-        *as_choices(read_rows(work / "human.jsonl"), random),
+        *with_captions(as_choices(read_rows(work / "human.jsonl"), random), photos, random),
         *as_choices(read_rows(work / "generated.jsonl"), random),
         *about_tagged_boxes(photos, scenes_of(photos), random),
     ]
@@ -41,7 +41,7 @@ def main(data, work):
         prepare(data, work)
     questions, held_out, out = work / "choices.jsonl", work / "choices_held_out.jsonl", work / "pptmco"
     settings = {"frozen": ["concepts"], "batch_size": 96, "dropout": 0.15}
-    print(deixis.train("pptmco", questions, out, val=held_out, start=concepts, epochs=3, settings=settings))
+    print(deixis.train("pptmco", questions, out, val=held_out, start=concepts, epochs=2, settings=settings))
     package(out, "pptmco")
 
 

@@ -68,11 +68,11 @@ def main(data, work):
     )
     settings = {"data.answers": str(work / "answers.json"), "frozen": ["concepts"], "batch_size": 128, "pemrc": True}
     first, second = work / "stcgn-pretrained", work / "stcgn"
-    deixis.train("stcgn", [generated, human], first, val=held_out, start=concepts, epochs=4, settings=settings)
+    deixis.train("stcgn", [generated, human], first, val=held_out, start=concepts, epochs=3, settings=settings)
     settings |= {"rate": 5e-4}
     print(
         deixis.train(
-            "stcgn", [human, rehearsed, unknown], second, val=held_out, start=first, epochs=3, settings=settings
+            "stcgn", [human, rehearsed, unknown], second, val=held_out, start=first, epochs=2, settings=settings
         )
     )
     package(second, "stcgn")

@@ -31,16 +31,18 @@ class Concepts(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.whole = Linear(sizes.features + sizes.words, sizes.words)
-        self.part = Linear(sizes.features, sizes.words)
+        seen = sizes.features + COLOUR_BINS
+        self.whole = Linear(2 * seen + sizes.words, sizes.words)
+        self.part = Linear(seen, sizes.words)
 
     def forward(self, regions: Regions) -> Tensor:
-        """R E. The whole image's row also draws on the labels of all that was detected."""
-        layout, features = regions.layout, functional.layer_norm(regions.features, regions.features.shape[1:])
-        first = layout.tensor(layout.starts)
+        """R E. The whole image's row also draws on the mean region, and on the labels of all that was detected."""
+        layout, first = regions.layout, regions.layout.tensor(regions.layout.starts)
+        features = functional.layer_norm(regions.features, regions.features.shape[1:])
+        seen = torch.cat([features, 16 * (regions.colours.sqrt() - 0.1)], -1)
         detected = functional.normalize(layout.sum(regions.labels * regions.scores[:, None] ** 4), eps=1)
-        whole = self.whole(torch.cat([take(features, first), 10 * detected], -1))
-        return self.part(features).index_copy(0, first, whole)
+        whole = self.whole(torch.cat([take(seen, first), layout.mean(seen), 10 * detected], -1))
+        return self.part(seen).index_copy(0, first, whole)
 
 
 class Grounding(nn.Module):
@@ -71,6 +73,21 @@ class Grounding(nn.Module):
             (named * scores**4).sum(-1).log1p(),
         ]
         return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
+
+
+class Subject(nn.Module):
+    """Which regions a text is about: its words' ties, weighted by how much each word matters."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weigh = Linear(width, 2)
+
+    def forward(self, states: Tensor, words: Ragged, ties: Ties) -> tuple[Tensor, Tensor]:
+        """S K each: how surely a region is named, and a bias for attention."""
+        by_label, by_look = words.pad(self.weigh(states)).float().unbind(-1)  # S N
+        named = ((by_label[..., None] + 2).sigmoid() * ties.named).amax(1)
+        looks = product(by_look.masked_fill(~words.mask, -torch.inf).softmax(-1)[:, None], ties.resembled)[:, 0]
+        return named, 3 * named + (looks.float() + 1e-4).log()
 
 
 def count_bump(count: Tensor) -> Tensor:

@@ -74,6 +74,9 @@ class Ragged:
         rows = rows.to(torch.promote_types(rows.dtype, torch.float32))
         return rows.new_zeros(len(self), *rows.shape[1:]).index_add(0, self.owner, rows)
 
+    def mean(self, rows: Tensor) -> Tensor:
+        return self.sum(rows) / self.tensor(self.lengths)[:, None]
+
     def mix(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         """`sum(weights * table[rows])`, without making the rows."""
         starts, shares = self.tensor(self.starts), weights.flatten().float()

@@ -8,16 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import COUNT_BUMPS, Ties, count_bump
+from deixis.models.grounding import COUNT_BUMPS, Subject, Ties, count_bump
 from deixis.models.inputs import ChoiceBatch, Sizes
 from deixis.models.layers import Linear, product
 from deixis.models.pptmco.config import PptmcoConfig
-from deixis.models.ragged import Ragged, take
+from deixis.models.ragged import take
 from deixis.types import COLOUR_BINS
-
-
-def _mean(layout: Ragged, rows: Tensor) -> Tensor:
-    return layout.sum(rows) / layout.tensor(layout.lengths)[:, None]
 
 
 class Focus(nn.Module):
@@ -26,7 +22,7 @@ class Focus(nn.Module):
         width, wide = config.width, config.classifier_width
         self.colour = config.colour
         self.query = Linear(width + sizes.sentences, 2 * width)
-        self.subject = Linear(width, 2) if config.grounding else None
+        self.subject = Subject(width) if config.grounding else None
         joined = 3 * width + config.grounding * COUNT_BUMPS + COLOUR_BINS * config.colour
         self.expected = nn.Sequential(Linear(joined, wide), nn.ReLU(), nn.Dropout(config.dropout), Linear(wide, wide))
         self.offered = Linear(sizes.words + width, wide)
@@ -36,23 +32,21 @@ class Focus(nn.Module):
         regions, words, choices = batch.regions, batch.queries.layout, batch.choices
         around, rows = regions.layout.select(batch.images)
         rows = around.pad(rows)  # B K
-        asked, probe = self.query(torch.cat([words.pad(query).amax(1), _mean(words, batch.queries.encoded)], -1)).chunk(
+        asked, probe = self.query(torch.cat([words.pad(query).amax(1), words.mean(batch.queries.encoded)], -1)).chunk(
             2, -1
         )
         scores = product(probe[:, None], take(objects, rows).mT)[:, 0] / probe.shape[-1] ** 0.5  # B K
         joined = [asked]
         if ties and self.subject:
-            by_label, by_look = words.pad(self.subject(query)).float().mT.chunk(2, 1)  # B 1 N: which words matter
-            named = (by_label.add(2).sigmoid().mT * ties.named).amax(1)
-            looks = product(by_look.masked_fill(~words.mask[:, None], -torch.inf).softmax(-1), ties.resembled)[:, 0]
-            scores = scores + 3 * named + (looks.float() + 1e-4).log()
+            named, bias = self.subject(query, words, ties)
+            scores = scores + bias
             joined.append(count_bump((named * take(regions.scores, rows) ** 4).sum(-1)))
         attention = scores.masked_fill(~around.mask, -torch.inf).softmax(-1)[:, None]
         attended = product(attention, take(objects, rows))[:, 0]
         joined += [attended, attended * asked]
         if self.colour:
             joined.append(8 * product(attention, take(regions.colours.sqrt(), rows))[:, 0])
-        meaning = _mean(choices.layout, functional.normalize(choices.words) * choices.words.shape[1] ** 0.5)
-        offered = self.offered(torch.cat([meaning, _mean(choices.layout, tagged)], -1))
+        meaning = choices.layout.mean(functional.normalize(choices.words) * choices.words.shape[1] ** 0.5)
+        offered = self.offered(torch.cat([meaning, choices.layout.mean(tagged)], -1))
         fit = batch.options.spread(self.expected(torch.cat(joined, -1))) * offered
         return fit.float().sum(-1) * 2 / fit.shape[-1] ** 0.5

@@ -15,7 +15,7 @@ from deixis.models.stcgn.config import StcgnConfig
 
 
 class TopDownAttention(nn.Module):
-    """Eq. 12."""
+    """Eq. 12, before its softmax."""
 
     def __init__(self, config: StcgnConfig) -> None:
         super().__init__()
@@ -24,7 +24,7 @@ class TopDownAttention(nn.Module):
         self.w15 = Linear(2 * config.gru_width, config.context_width)
 
     def forward(self, regions: Tensor, question: Tensor, layout: Ragged) -> Tensor:
-        return layout.softmax(self.w13((self.w14(regions) + layout.spread(self.w15(question))).tanh())[:, 0])  # B K
+        return self.w13((self.w14(regions) + layout.spread(self.w15(question))).tanh())[:, 0]  # Q
 
 
 class Counter(nn.Module):

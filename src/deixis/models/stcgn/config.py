@@ -30,6 +30,7 @@ class StcgnConfig:
     answer_vectors: bool = True
     product: bool = True
     shortcut: bool = True
+    context_norm: bool = True
     softmax_loss: float = 1
 
     def __post_init__(self) -> None:
@@ -53,6 +54,7 @@ SMALL_PAPER = StcgnConfig(
     answer_vectors=False,
     product=False,
     shortcut=False,
+    context_norm=False,
     softmax_loss=0,
 )
 PAPER = replace(

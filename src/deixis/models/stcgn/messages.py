@@ -45,6 +45,8 @@ class MessagePassing(nn.Module):
         super().__init__()
         width = self.width = config.context_width
         self.depth = config.depth
+        self.norm = nn.LayerNorm(width, elementwise_affine=False) if config.context_norm else nn.Identity()
+        self.sharpness = 0.5 if config.context_norm else 1
         self.start = nn.Parameter(torch.randn(width) / width**0.5)
         self.from_region = Linear(region_width, 5 * width)  # v's columns of W6, W7, W9; then W4; then W12's
         self.w5 = Linear(width, width)
@@ -65,7 +67,7 @@ class MessagePassing(nn.Module):
             context = start.expand(len(rows), -1)
             first = take(self._project(own, gate, start[None]), rows)
         else:
-            context = start + named
+            context = self.norm(start + named)
         own, gate, z = take(own, rows), take(gate, rows), take(z, rows)
 
         def exchange(is_region: Tensor, queries: Tensor, keys: Tensor, values: Tensor, z: Tensor) -> Tensor:
@@ -79,8 +81,11 @@ class MessagePassing(nn.Module):
             projected = first if step == 0 and named is None else self._project(own, gate, context)
             queries, keys, values = projected.chunk(3, -1)
             for_keys, for_values = layout.spread(steer).chunk(2, -1)
-            received = layout.bucketed(exchange, queries, keys * for_keys, values, z) * for_values
-            context = self.w11(torch.cat([context, received], -1))  # Eq. 11
+            received = (
+                layout.bucketed(exchange, self.norm(queries), self.norm(keys * for_keys) * self.sharpness, values, z)
+                * for_values
+            )
+            context = self.norm(self.w11(torch.cat([context, received], -1)))  # Eq. 11
         return Passed(take(kept, rows) + self.w12(context), edges)
 
     def _project(self, own: Tensor, gate: Tensor, context: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.geometry import box_features
-from deixis.models.grounding import COUNT_BUMPS, Grounding, Ties, extras_width, region_extras
+from deixis.models.grounding import COUNT_BUMPS, Grounding, Subject, Ties, extras_width, region_extras
 from deixis.models.inputs import OpenBatch, Regions, Sizes
 from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
@@ -72,6 +72,7 @@ class Stcgn(nn.Module):
         self.attention = TopDownAttention(config) if config.sha else None
         self.grounding = Grounding(sizes) if config.grounding else None
         self.naming = Linear(question_width, 2 * width) if config.grounding else None
+        self.subject = Subject(question_width) if config.grounding else None
         self.counter = Counter(config) if config.counting else None
         self.product = Linear(question_width, width) if config.product else None
         joined = width * (1 + config.product) + question_width + config.counting * COUNT_BUMPS
@@ -99,14 +100,17 @@ class Stcgn(nn.Module):
             regions, edges, instructions = take(self.without_messages(self.regions(scene)), rows), [], None
             regions = regions if named is None else regions + named
 
-        even = layout.mask / layout.mask.sum(1, keepdim=True)
-        attention = self.attention(regions, question, layout) if self.attention else even
+        countable, bias = self.subject(phrases, trees.layout, ties) if self.subject else (None, 0)
+        scores = (
+            layout.pad(self.attention(regions, question, layout)) + bias if self.attention else 0 * (layout.mask + bias)
+        )
+        attention = scores.float().masked_fill(~layout.mask, -torch.inf).softmax(-1)
         weights = layout.pack(attention)[:, None]
         joined = [attended := layout.sum(weights * regions), question]
         if self.product:
             joined.append(attended * self.product(question))
         if self.counter:
-            countable = ties and layout.pack(ties.named.amax(1))
+            countable = None if countable is None else layout.pack(countable)
             joined.append(self.counter(regions, question, layout, take(scene.scores, rows), countable))
         hidden = self.dropout(self.w17(torch.cat(joined, -1)).relu())
         logits = self.w16(hidden)  # Eq. 13
