@@ -59,7 +59,10 @@ def about_tagged_boxes(photos, scenes, random):
 
 def with_captions(rows, photos, random):
     """As rationales: one of the photo's own captions, among those of other photos, with the same answer if possible."""
+    photos = [photo for photo in photos if photo.captions]
     rows, captions, alike = list(rows), {photo.image: photo.captions for photo in photos}, defaultdict(list)
+    yield from (row for row in rows if row["image"] not in captions)
+    rows = [row for row in rows if row["image"] in captions]
     for row in rows:
         alike[row["choices"][row["label"]]].append(row["image"])
     for row in rows:

@@ -1,15 +1,17 @@
 """Pre-train grounding's map from appearance to word space, on the words of the training photos' captions."""
 
+import copy
 import re
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from deixis.api.perceiver import lexicon
-from deixis.checkpoint.folder import write_weights
-from deixis.hardware import fast_dtype, tune_cpu
+from deixis.checkpoint.folder import read_weights, write_weights
+from deixis.hardware import best_device, fast_dtype, tune_cpu
 from deixis.models.grounding import Concepts
 from deixis.models.inputs import Sizes
 from deixis.models.layers import row_by_row
@@ -21,6 +23,37 @@ from recipes.coco import read_rows, scenes_of, training_photos
 
 EPOCHS, BATCH, MIN_PHOTOS, NOISE, DECAY = 12, 128, 3, 0.5, 1.0
 FILLER = re.compile(r"an?|the|is|are|of|and|to|it|its|that|this|there|with|in|on|at|by|for|some|has|yes|no")
+
+
+FOLDS, PREFIX = 4, "grounding.concepts."
+
+
+def fold_of(whole_images):
+    """A hash of each picture's own features, so that a batch needs to carry nothing else."""
+    return (whole_images[:, :8].float() * 64).floor().long().sum(1) % FOLDS
+
+
+def cross_fitted(fold_files):
+    """For `customise`. In training, each photo gets its concepts from a map that never saw its captions.
+
+    The real map has learnt the training photos' words a little by heart, and a model would come to trust it too much.
+    """
+
+    def use_other_folds(network):
+        real = next(module for module in network.modules() if isinstance(module, Concepts))
+        maps = [copy.deepcopy(real).requires_grad_(False).to(best_device()) for _ in fold_files]
+        for concepts, path in zip(maps, fold_files, strict=True):
+            concepts.load_state_dict({name: read_weights(path)[PREFIX + name] for name in real.state_dict()})
+
+        def replace_output(module, inputs, _):
+            if module.training:
+                (regions,) = inputs
+                folds = regions.layout.spread(fold_of(regions.features[regions.layout.starts]))
+                return torch.stack([concepts(regions) for concepts in maps])[folds, torch.arange(len(folds))]
+
+        real.register_forward_hook(replace_output)
+
+    return use_other_folds
 
 
 def photo_words(data, photos):
@@ -46,11 +79,13 @@ def word_logits(concepts, regions, vectors):
     return take(looks, starts).float(), (layout.sum(odds) / (lengths - 1) + 1e-9).log()
 
 
-def train_concepts(data, out):
+def train_concepts(data, out, without_fold=None):
     torch.manual_seed(0)
     tune_cpu()
     photos = training_photos(data)
     scenes, words = scenes_of(photos), photo_words(data, photos)
+    kept = [int(fold_of(torch.as_tensor(scene.features[:1]))) != without_fold for scene in scenes]
+    photos, scenes, words = (list(compress(column, kept)) for column in (photos, scenes, words))
     counts = Counter(word for present in words for word in present)
     vocabulary = sorted(word for word, count in counts.items() if count >= MIN_PHOTOS)
     targets = torch.tensor(np.array([[word in present for word in vocabulary] for present in words])).float()
@@ -75,6 +110,6 @@ def train_concepts(data, out):
         (loss / len(batch)).backward()
         optimizer.step()
         schedule.step()
-    prefixes = "grounding.concepts.", "words.grounding.concepts."  # STCGN's and PPTMCO's
+    prefixes = PREFIX, f"words.{PREFIX}"  # STCGN's and PPTMCO's
     write_weights(out, {prefix + name: weight for prefix in prefixes for name, weight in concepts.state_dict().items()})
     return out

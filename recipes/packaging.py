@@ -1,6 +1,7 @@
 """Put a trained model in the package."""
 
 import shutil
+from dataclasses import replace
 
 import torch
 
@@ -15,5 +16,5 @@ def package(run, name):
     for subtask in description.subtasks:
         weights = folder.read_weights(folder.weights_path(run, subtask))
         folder.write_weights(folder.weights_path(target, subtask), weights, torch.float16)
-    folder.write_description(target, description)
+    folder.write_description(target, replace(description, customised_by=None))  # the hook acts only in training
     shutil.copyfile(run / folder.TRAINED_IMAGES_FILE, target / folder.TRAINED_IMAGES_FILE)

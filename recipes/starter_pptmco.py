@@ -27,8 +27,10 @@ def prepare(data, work):
     random, photos = Random(0), training_photos(data)
     given = [as_row(example) for source in SOURCES for example in read_questions(data / source).examples]
     write_rows(work / "choices_held_out.jsonl", [row for row in given if is_held_out(row["image"])])
+    human = list(as_choices(read_rows(work / "human.jsonl"), random))
     generated = [
-        *with_captions(as_choices(read_rows(work / "human.jsonl"), random), photos, random),
+        *with_captions(human[::2], photos, random),
+        *human[1::2],
         *as_choices(read_rows(work / "generated.jsonl"), random),
         *about_tagged_boxes(photos, scenes_of(photos), random),
     ]
@@ -36,12 +38,16 @@ def prepare(data, work):
 
 
 def main(data, work):
-    concepts = prepared(data, work)
+    concepts, hook = prepared(data, work)
     if not (work / "choices.jsonl").exists():
         prepare(data, work)
     questions, held_out, out = work / "choices.jsonl", work / "choices_held_out.jsonl", work / "pptmco"
     settings = {"frozen": ["concepts"], "batch_size": 96, "dropout": 0.15}
-    print(deixis.train("pptmco", questions, out, val=held_out, start=concepts, epochs=2, settings=settings))
+    print(
+        deixis.train(
+            "pptmco", questions, out, val=held_out, start=concepts, epochs=4, settings=settings, customise=hook
+        )
+    )
     package(out, "pptmco")
 
 

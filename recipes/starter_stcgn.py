@@ -3,6 +3,7 @@
 DATA holds coco/. WORK takes the generated questions and the runs; the same command again resumes.
 """
 
+import functools
 import json
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from recipes import box_questions
 from recipes.answer_claims import answer_claims
 from recipes.caption_questions import caption_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
-from recipes.concepts import train_concepts
+from recipes.concepts import FOLDS, cross_fitted, train_concepts
 from recipes.packaging import package
 from recipes.unanswerable import unanswerable
 
@@ -53,28 +54,26 @@ def prepare(data, work):
 
 
 def prepared(data, work):
-    """Make the questions and pre-train the concepts, unless that is done. Returns the concepts' file."""
+    """Make the questions and pre-train the concepts, unless that is done. Returns their file and hook."""
     if not (work / "generated.jsonl").exists():
         prepare(data, work)
-    if not (concepts := work / "concepts.safetensors").exists():
-        train_concepts(data, concepts)
-    return concepts
+    folds = [work / f"concepts-without-{fold}.safetensors" for fold in range(FOLDS)]
+    for fold, path in [(None, concepts := work / "concepts.safetensors"), *enumerate(folds)]:
+        if not path.exists():
+            train_concepts(data, path, without_fold=fold)
+    return concepts, cross_fitted(folds)
 
 
 def main(data, work):
-    concepts = prepared(data, work)
+    concepts, hook = prepared(data, work)
     human, generated, rehearsed, unknown, held_out = (
         work / f"{name}.jsonl" for name in ("human", "generated", "rehearsed", "unanswerable", "held_out")
     )
     settings = {"data.answers": str(work / "answers.json"), "frozen": ["concepts"], "batch_size": 128, "pemrc": True}
+    train = functools.partial(deixis.train, "stcgn", val=held_out, epochs=3, customise=hook)
     first, second = work / "stcgn-pretrained", work / "stcgn"
-    deixis.train("stcgn", [generated, human], first, val=held_out, start=concepts, epochs=3, settings=settings)
-    settings |= {"rate": 5e-4}
-    print(
-        deixis.train(
-            "stcgn", [human, rehearsed, unknown], second, val=held_out, start=first, epochs=2, settings=settings
-        )
-    )
+    train([generated, human], first, start=concepts, settings=settings)
+    print(train([human, rehearsed, unknown], second, start=first, settings=settings | {"rate": 5e-4}))
     package(second, "stcgn")
 
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from deixis.data.limits import WORD
 
-UNCALIBRATED = (1.0, 0.0, 0.0)
+UNCALIBRATED = (1.0, 0.0, 0.0) * 2
 PRIOR_QUESTIONS = 2  # pulls a fit on very few questions towards no change
 FAMILIAR_QUESTIONS = 3
 FAMILIAR_SHARE = 0.6
@@ -25,17 +25,22 @@ def _evidence(logits: Tensor) -> Tensor:
 
 
 def open_confidences(logits: np.ndarray, calibration: Sequence[float]) -> np.ndarray:
-    return (_evidence(torch.as_tensor(logits)) @ torch.tensor(calibration)).sigmoid().numpy()
+    first, others = (_evidence(torch.as_tensor(logits)) @ torch.tensor(calibration).view(2, 3).T).sigmoid().T
+    return np.minimum.accumulate(torch.cat([first[:1], others[1:]]).numpy())
 
 
 def fit_open(logits: np.ndarray, scores: Sequence[Sequence[float]]) -> tuple[float, ...]:
-    """Platt scaling of the top answers' logits, N x top, against what each would score."""
+    """Platt scaling of the top answers, N x top, against what each would score: the first, then the runners-up."""
     evidence, earned = _evidence(torch.as_tensor(logits)), torch.tensor(scores)
 
-    def loss(weights: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(evidence @ _ordered(weights), earned, reduction="sum")
+    def fit(ranks: slice) -> list[float]:
+        def loss(weights: Tensor) -> Tensor:
+            fitted = evidence[:, ranks] @ _ordered(weights)
+            return functional.binary_cross_entropy_with_logits(fitted, earned[:, ranks], reduction="sum")
 
-    return tuple(_ordered(_minimise(loss, UNCALIBRATED)).tolist())
+        return _ordered(_minimise(loss, UNCALIBRATED[:3])).tolist()
+
+    return (*fit(slice(1)), *fit(slice(1, None)))
 
 
 def _ordered(weights: Tensor) -> Tensor:

@@ -7,6 +7,7 @@
 B questions, N words, K regions, T rounds, A answers, R the images' regions, Q the questions' regions.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -52,9 +53,9 @@ class RegionEncoder(nn.Module):
         joined = torch.cat(
             [self.dropout(features), position, *region_extras(regions, config.labels, config.colour)], -1
         )
-        return (
-            functional.layer_norm(self.project(joined), (self.width,)) if self.project else functional.normalize(joined)
-        )
+        if self.project:
+            return functional.layer_norm(self.project(joined), (self.width,))
+        return functional.normalize(joined)
 
 
 class Stcgn(nn.Module):
@@ -80,7 +81,7 @@ class Stcgn(nn.Module):
         self.dropout = nn.Dropout(config.classifier_dropout)
         self.w16 = Linear(config.classifier_width, sizes.answers)
         # Start from "rarely right", or the first steps go on learning just that.
-        nn.init.constant_(self.w16.bias, -float(torch.tensor(sizes.answers + 1.0).log()))
+        nn.init.constant_(self.w16.bias, -math.log(sizes.answers + 1))
         self.answers = AnswerVectors(sizes, config, 1 + 2 * config.grounding) if config.answer_vectors else None
 
     def forward(self, batch: OpenBatch) -> StcgnOutput:
@@ -101,10 +102,7 @@ class Stcgn(nn.Module):
             regions = regions if named is None else regions + named
 
         countable, bias = self.subject(phrases, trees.layout, ties) if self.subject else (None, 0)
-        scores = (
-            layout.pad(self.attention(regions, question, layout)) + bias if self.attention else 0 * (layout.mask + bias)
-        )
-        attention = scores.float().masked_fill(~layout.mask, -torch.inf).softmax(-1)
+        attention = self._attend(regions, question, layout, bias)
         weights = layout.pack(attention)[:, None]
         joined = [attended := layout.sum(weights * regions), question]
         if self.product:
@@ -121,6 +119,11 @@ class Stcgn(nn.Module):
                 pointers += [layout.mix(concepts, rows, weights), take(concepts, rows[layout.starts])]
             logits = logits + self.answers(hidden, torch.stack(pointers, 1), trees)
         return StcgnOutput(logits, attention, instructions, edges)
+
+    def _attend(self, regions: Tensor, question: Tensor, layout: Ragged, bias: Tensor | int) -> Tensor:
+        """Eq. 12. Without SHA the weights are even; `bias` stays in the graph, as DDP needs."""
+        scores = layout.pad(self.attention(regions, question, layout)) + bias if self.attention else 0 * bias
+        return torch.where(layout.mask, scores, -torch.inf).float().softmax(-1)
 
     def _evidence(self, ties: Ties, scene: Regions, words: Ragged, rows: Tensor) -> Tensor:
         """For each word: whether it is in the picture, and where the objects that it names are."""
