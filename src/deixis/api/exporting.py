@@ -10,6 +10,7 @@ from deixis.api.networks import IMPORTED_PARSES, roles_used
 from deixis.api.perceiver import parser, scene_reader, text_encoder
 from deixis.checkpoint import folder
 from deixis.data.questions import FilePath
+from deixis.perception.pretrained import files_on_disk
 from deixis.types import NO_DEPTH, DeixisError, Extractors, Network
 
 
@@ -52,16 +53,14 @@ def _has_files(network: Network) -> bool:
 def _files_of(role: str, network: Network, extractors: Extractors) -> Path:
     if role == "parser":
         return Path(parser(network).pipeline.path)
-    if network.source == network.folder:
-        return Path(network.source)
-    from huggingface_hub import hf_hub_download
-
     # Loading fetches just the files that are needed.
     if role in ("words", "sentences"):
         text_encoder(network)
     else:
         getattr(scene_reader(extractors), "depth_model" if role == "depth" else role)
-    return Path(hf_hub_download(network.name, "config.json", revision=network.revision, local_files_only=True)).parent
+    files = files_on_disk(network)
+    assert files
+    return files
 
 
 def _copy(source: Path, target: Path) -> None:

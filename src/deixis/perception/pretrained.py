@@ -1,11 +1,13 @@
 """Loading published networks, and the pixels that they take."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 from PIL import Image
 from torch import Tensor
 
@@ -19,19 +21,29 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
+def files_on_disk(network: Network) -> Path | None:
+    if network.source == network.folder:
+        return Path(network.source)
+    config = try_to_load_from_cache(network.name, "config.json", revision=network.revision)
+    return Path(config).parent if isinstance(config, str) else None
+
+
 def load_pretrained(loader: Any, network: Network, **options: Any) -> Any:
-    """`loader.from_pretrained`, asking the Hub only for what is not on disk yet."""
-    options |= {"revision": network.revision, "trust_remote_code": False}
-    source = network.source
+    """`loader.from_pretrained`. What is on disk loads by path: by name, even `local_files_only` makes a request."""
+    options, source = options | {"trust_remote_code": False}, network.source
+    with suppress(OSError, ValueError):  # not all of it is there yet
+        # A tokenizer whose files are missing would load without complaint, and know no words.
+        if (folder := files_on_disk(network)) and (loader is not transformers.AutoTokenizer or _has_words(folder)):
+            return loader.from_pretrained(folder, **options)
     try:
-        return loader.from_pretrained(source, local_files_only=True, **options)
-    except (OSError, ValueError):
-        pass
-    try:
-        return loader.from_pretrained(source, **options)
+        return loader.from_pretrained(source, revision=network.revision, **options)
     except (OSError, ValueError) as error:
         advice = "" if Path(source).exists() else " Check its name; its first use needs the network."
         raise DeixisError(f"cannot load {source}: {str(error).splitlines()[0]}{advice}") from error
+
+
+def _has_words(folder: Path) -> bool:
+    return any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.*"))
 
 
 def input_size(image: Image.Image, short_side: int, multiple: int) -> tuple[int, int]:
