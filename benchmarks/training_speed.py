@@ -68,8 +68,9 @@ def timed_steps(network, task, config, batch_size, steps):
         -1, batch_size
     )
     batches = [batches[step % len(batches)] for step in range(steps)]
-    with FlopCounterMode(display=False) as counter:  # this also warms up
-        trainer.step(trainer.pieces(batches[0]), batch_size)
+    with FlopCounterMode(display=False) as counter:  # this also warms up: kernels are compiled once for each shape
+        for batch in batches:
+            trainer.step(trainer.pieces(batch), batch_size)
     # Attention's products are left out whole, as some of them are padding.
     operations = sum(
         count
@@ -84,7 +85,7 @@ def timed_steps(network, task, config, batch_size, steps):
         times.append(waits[-1] + seconds(lambda: trainer.step(pieces, batch_size), repeats=1, warm_up=0))  # noqa: B023
     # A short batch pays the optimiser more often than the paper's batch would.
     excess = seconds(trainer.optimizer.step, repeats=1, warm_up=0) * (1 - batch_size / config.batch_size)
-    return batch_size / (np.mean(times) - excess), sum(waits) / sum(times), operations / times[0]
+    return batch_size / (np.mean(times) - excess), sum(waits) / sum(times), operations / sum(times)
 
 
 def compare(name, build, plains, task, config):

@@ -11,6 +11,7 @@ from oracles import stcgn as stcgn_oracle
 from torch.testing import assert_close
 
 from benchmarks.plain import PlainPptmco, PlainStcgn
+from deixis.models.layers import Dropout
 from deixis.models.ragged import Ragged
 
 WITHIN = {"atol": 1e-4, "rtol": 1e-4}
@@ -146,3 +147,15 @@ def test_the_benchmarks_plain_baselines_compute_the_same_function(plain):
     )
     batch = (tiny.open_task if is_open else tiny.choice_task)(9).inputs(np.arange(9))
     assert_close(plain(model).eval()(batch).logits, model(batch).logits, **WITHIN)
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
+    dropout, ones = Dropout(0.3), torch.ones(333, 301)
+    torch.manual_seed(0)
+    first, second = dropout(ones), dropout(ones)
+    assert (first == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    torch.manual_seed(0)
+    assert torch.equal(dropout(ones), first)
+    assert not torch.equal(first, second)
+    assert torch.equal(dropout.eval()(ones), ones)

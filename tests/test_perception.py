@@ -12,6 +12,7 @@ from deixis.api.settings import changed, preset_settings
 from deixis.data.images import read_picture
 from deixis.perception.depth import DepthModel, to_z
 from deixis.perception.glove import Glove, convert_glove
+from deixis.perception.packing import pack_linear_layers
 from deixis.perception.regions import pool
 from deixis.types import DeixisError, Extractors, Network, box_names
 
@@ -142,3 +143,18 @@ def test_a_timm_backbone_by_name(photos):
     settings = extractors(**{"backbone": "timm/resnet18.a1_in1k", "perception.depth": "none"})
     assert len(settings.backbone.revision) == 40 and settings.depth == Network("none")
     assert scene_reader(settings)(read_picture(photos / "coffee.png"), ()).features.shape == (10, 512)
+
+
+def test_new_words_that_share_a_sentences_pass_get_the_vectors_they_would_get_alone():
+    encoder, words = text_encoder(Extractors().sentences), ["Is", "the", "quokka", "naïve"]
+    sharing, alone = lexicon(Extractors().words), lexicon(Extractors().words)
+    np.testing.assert_allclose(sharing.sentences(encoder, [words])[0], encoder.sentences([words])[0], atol=5e-3)
+    assert set(words) <= set(sharing.rows)
+    np.testing.assert_allclose(sharing(words), alone(words), atol=1e-3)
+
+
+def test_packed_layers_equal_plain_ones():
+    network, values = torch.nn.Sequential(torch.nn.Linear(24, 40)).requires_grad_(False), torch.randn(3, 7, 24)
+    expected = network(values)
+    pack_linear_layers(network, torch.device("cpu"))
+    torch.testing.assert_close(network(values), expected)

@@ -21,6 +21,7 @@ AS_STCGN_PAPER = NO_ADDITIONS | {
     "answer_vectors": False,
     "product": False,
     "shortcut": False,
+    "sentence_vectors": False,
     "context_norm": False,
     "region_width": 0,
 }

@@ -29,6 +29,8 @@ def export(model: FilePath, out: FilePath, *, with_extractors: bool = False) -> 
         for subtask in description.subtasks:
             shutil.copyfile(folder.weights_path(source, subtask), folder.weights_path(staged, subtask))
         extractors, used = description.extractors, roles_used(description.extractors, description.kind)
+        if not description.sizes.sentences:
+            used.remove("sentences")
         copies: dict[str, str] = {}
         for role, network in folder.networks_of(description.extractors):
             if role not in used:

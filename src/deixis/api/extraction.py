@@ -9,7 +9,7 @@ from deixis.api.loading import locate_model
 from deixis.api.scene_cache import SceneCache
 from deixis.api.settings import read_config
 from deixis.api.starting import Start
-from deixis.api.tasks import ChoiceTexts, asked_of
+from deixis.api.tasks import ChoiceTexts, asked_of, distinct_parses
 from deixis.api.text_cache import cached_parses, cached_sentences
 from deixis.api.training import resolve_settings
 from deixis.data.questions import FilePath, read_questions
@@ -31,9 +31,8 @@ def extract(
     totals, faults = {"questions": 0, "images": 0, "perceived": 0}, []
     for questions in [read_questions(path, images) for path in paths_of(data)]:
         kind, examples = "pptmco" if questions.has_choices else "stcgn", questions.examples
-        extractors = resolve_settings(
-            kind, preset, changes, Start(locate_model(model, kind)) if model else None
-        ).perception
+        chosen = resolve_settings(kind, preset, changes, Start(locate_model(model, kind)) if model else None)
+        extractors = chosen.perception
         cache = SceneCache(examples, extractors)
         if cache.faults:
             faults.append(cache.describe_faults())
@@ -45,7 +44,9 @@ def extract(
             sentences = (text.words for query, options in texts for text in (query, *options))
             cached_sentences(sentences, extractors.sentences, eagerly=True)
         else:
-            cached_parses(examples, extractors.parser)
+            parses = distinct_parses(examples, cached_parses(examples, extractors.parser))
+            if chosen.model.sentence_vectors:
+                cached_sentences((parse.words for parse in parses), extractors.sentences, eagerly=True)
         for name, count in zip(totals, (len(examples), len(cache.first), cache.perceived), strict=True):
             totals[name] += count
     if faults:

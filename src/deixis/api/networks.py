@@ -25,7 +25,7 @@ IMPORTED_PARSES = "imported"  # the revision of a parser that is an import's nam
 
 def roles_used(extractors: Extractors, kind: str) -> list[str]:
     vision = ["depth"] if extractors.features else ["detector", "backbone", "depth"]
-    return [*vision, "words", "parser" if kind == "stcgn" else "sentences"]
+    return [*vision, "words", "sentences", *["parser"] * (kind == "stcgn")]
 
 
 def pinned(extractors: Extractors, kind: str) -> Extractors:

@@ -75,8 +75,7 @@ class Lexicon:
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         with self.lock:
-            if len(self.rows) > self.kept + REMEMBERED_WORDS:
-                self.rows = {word: row for word, row in self.rows.items() if row < self.kept}
+            self._forget_excess()
             self._learn(words)
             return self.vectors[list(map(self.rows.__getitem__, words))]
 
@@ -86,13 +85,31 @@ class Lexicon:
             self._learn(list(set(words)))
             self.kept = len(self.rows)
 
+    def sentences(self, encoder: "TextEncoder", texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """`encoder.sentences(texts)`. Where words come from the same network, the new ones share its pass."""
+        if encoder is not self.source:
+            return encoder.sentences(texts)
+        with self.lock:
+            self._forget_excess()
+            new = sorted(set().union(*texts).difference(self.rows))
+            vectors, sentences = encoder.read([word.casefold() for word in new], texts)
+            self._remember(new, vectors)
+        return sentences
+
+    def _forget_excess(self) -> None:
+        if len(self.rows) > self.kept + REMEMBERED_WORDS:
+            self.rows = {word: row for word, row in self.rows.items() if row < self.kept}
+
     def _learn(self, words: Sequence[str]) -> None:
         if new := sorted(set(words).difference(self.rows)):
-            start, end = len(self.rows), len(self.rows) + len(new)
-            if end > len(self.vectors):
-                self.vectors = np.pad(self.vectors, ((0, end), (0, 0)))
-            self.vectors[start:end] = self.source.words([word.casefold() for word in new])
-            self.rows.update(zip(new, range(start, end), strict=True))
+            self._remember(new, self.source.words([word.casefold() for word in new]))
+
+    def _remember(self, words: Sequence[str], vectors: np.ndarray) -> None:
+        start, end = len(self.rows), len(self.rows) + len(words)
+        if end > len(self.vectors):
+            self.vectors = np.pad(self.vectors, ((0, end), (0, 0)))
+        self.vectors[start:end] = vectors
+        self.rows.update(zip(words, range(start, end), strict=True))
 
 
 def lexicon(network: Network) -> Lexicon:

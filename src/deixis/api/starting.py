@@ -90,7 +90,8 @@ def describe(kind: str, settings: Settings[Any], train: SceneSet, words: Lexicon
         *familiar_words(example.question for example in train.examples),
         *(before.familiar_words if before else ()),
     }
-    sizes = Sizes(features, words.width, tags=len(tags) + 1, relations=len(relations) + 1, answers=len(answers))
+    sentences = text_encoder(extractors.sentences).width if settings.model.sentence_vectors else 0
+    sizes = Sizes(features, words.width, sentences, len(tags) + 1, len(relations) + 1, len(answers))
     return Description(
         "stcgn",
         config,

@@ -21,9 +21,10 @@ Asked = tuple[int, int | None]  # an example, and the answer whose rationale is 
 
 def live_batcher(description: Description, words: Lexicon) -> Batcher:
     def sentences(texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        return text_encoder(description.extractors.sentences).sentences(texts)
+        return words.sentences(text_encoder(description.extractors.sentences), texts)
 
-    return Batcher(best_device(), words, sentences, Labels(description.tags), Labels(description.relations))
+    labels = Labels(description.tags), Labels(description.relations)
+    return Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels)
 
 
 def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> OpenTask:
@@ -31,6 +32,9 @@ def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> Ope
     words.keep(word for known in distinct_parses(scenes.examples, parse) for word in known.words)
     _keep_labels(scenes, words)
     batcher, answers = live_batcher(description, words), description.answers
+    if batcher.sentences:
+        questions = (known.words for known in distinct_parses(scenes.examples, parse))
+        batcher = replace(batcher, sentences=cached_sentences(questions, description.extractors.sentences))
     return OpenTask(
         scenes.examples,
         scenes.images,

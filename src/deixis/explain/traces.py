@@ -8,7 +8,6 @@ import numpy as np
 
 from deixis.types import Parse, Scene
 
-
 FAINT = 0.01
 
 

@@ -39,6 +39,7 @@ class Regions:
 class Trees:
     layout: Ragged  # B sequences
     words: Tensor  # W E
+    encoded: Tensor | None  # W F: from the frozen sentence encoder
     tags: Tensor  # W
     relations: Tensor  # W: to its head
     heads: np.ndarray  # W: its head's place in the question; -1 for a root

@@ -46,8 +46,21 @@ class Linear(nn.Linear):
         return small(super().forward, rows) if min(self.weight.shape) < 8 else row_by_row(super().forward, rows)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, torch draws each number on its own, which took a ninth of a step. This draws 16 bits for each."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if values.device.type != "cpu" or not self.training or not self.p:
+            return super().forward(values)
+        bits = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw(values.numel() // 4 + 1)
+        kept = bits.view(np.uint16)[: values.numel()] >= int(self.p * (1 << 16))
+        return values * torch.from_numpy(kept.view(np.uint8)).view(values.shape).to(values.dtype).mul_(1 / (1 - self.p))
+
+
 def recur(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Tensor:
     """A one-layer bidirectional network's output at each row."""
+    if len(layout) == 1 and not network.training and not torch.is_grad_enabled():
+        return network(rows)[0]  # a lone question would not repay joining the two directions' weights
     order = np.lexsort((layout.owners, -layout.lengths[layout.owners], layout.places))  # by step, longest first
     sizes = np.bincount(layout.places)
     if rows.device.type != "cpu":

@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
+from deixis.perception.packing import pack_linear_layers
 from deixis.perception.pretrained import load_pretrained
 from deixis.types import DeixisError, Network
 
@@ -21,6 +22,13 @@ def own_vector(word: str, width: int) -> np.ndarray:
     return signs / np.linalg.norm(signs)
 
 
+def _by_word(text: Sequence[str], tokens: Any, states: torch.Tensor) -> np.ndarray:
+    """The mean of each word's sub-words."""
+    owners = np.array([-1 if word is None else word for word in tokens.word_ids])
+    owned = (np.arange(len(text))[:, None] == owners).astype(np.float32)
+    return owned @ states.numpy() / np.maximum(owned.sum(1, keepdims=True), 1)
+
+
 class TextEncoder:
     """A frozen `transformers` encoder. It runs in fp32, so that a text's vectors do not depend on its batch."""
 
@@ -29,25 +37,30 @@ class TextEncoder:
         self.tokenizer = load_pretrained(AutoTokenizer, network, add_prefix_space=True)
         self.model = load_pretrained(AutoModel, network).eval().requires_grad_(False).to(device, torch.float32)
         self.width: int = self.model.config.hidden_size
+        if self.model.config.model_type in ("bert", "roberta"):  # others may read their layers' weights directly
+            pack_linear_layers(self.model, device)
 
     def words(self, words: Sequence[str]) -> np.ndarray:
-        """A unit vector for each word or phrase, read alone."""
-        vectors = np.zeros((len(words), self.width), np.float32)
-        for index, tokens, states in self._encode([[word] for word in words]):
-            vectors[index] = functional.normalize(states.mean(0), dim=0).numpy()
-            if self.tokenizer.unk_token_id in tokens.ids or not words[index].isascii():
-                # The tokenizer drops accents and has one token for all unknown signs.
-                vectors[index] = 0.95 * vectors[index] + 0.3 * own_vector(words[index], self.width)
-        return vectors.astype(np.float16)
+        return self.read(words, ())[0]
 
     def sentences(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        """For each sentence, a row for each word: the mean of its sub-words."""
-        vectors = [np.empty(0)] * len(sentences)
-        for index, tokens, states in self._encode(sentences):
-            owners = np.array([-1 if word is None else word for word in tokens.word_ids])
-            owned = (np.arange(len(sentences[index]))[:, None] == owners).astype(np.float32)
-            vectors[index] = (owned @ states.numpy() / np.maximum(owned.sum(1, keepdims=True), 1)).astype(np.float16)
-        return vectors
+        return self.read((), sentences)[1]
+
+    def read(self, words: Sequence[str], sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, list[np.ndarray]]:
+        """A unit vector for each word or phrase, read alone; and for each sentence, a row for each of its words."""
+        texts = [*([word] for word in words), *sentences]
+        results = [np.empty(0)] * len(texts)
+        for index, tokens, states in self._encode(texts):
+            pool = self._alone if index < len(words) else _by_word
+            results[index] = pool(texts[index], tokens, states).astype(np.float16)
+        return np.array(results[: len(words)], np.float16).reshape(-1, self.width), results[len(words) :]
+
+    def _alone(self, text: Sequence[str], tokens: Any, states: torch.Tensor) -> np.ndarray:
+        vector = functional.normalize(states.mean(0), dim=0).numpy()
+        if self.tokenizer.unk_token_id in tokens.ids or not text[0].isascii():
+            # The tokenizer drops accents and has one token for all unknown signs.
+            return 0.95 * vector + 0.3 * own_vector(text[0], self.width)
+        return vector
 
     def _encode(self, sentences: Sequence[Sequence[str]]) -> Iterator[tuple[int, Any, torch.Tensor]]:
         """Each sentence's index, tokens and states, in batches of like length."""

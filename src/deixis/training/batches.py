@@ -39,7 +39,7 @@ def batch_order(images: np.ndarray, together: int, seed: int, epoch: int) -> np.
 class Batcher:
     device: torch.device
     words: WordVectors
-    sentences: SentenceVectors
+    sentences: SentenceVectors | None
     tags: Labels
     relations: Labels
 
@@ -47,6 +47,7 @@ class Batcher:
         words, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
         trees = Trees(
             layout=Ragged(np.array([len(parse.words) for parse in parses]), self.device),
+            encoded=self._encoded([parse.words for parse in parses]) if self.sentences else None,
             words=self._floats(self.words(words)),
             tags=torch.as_tensor(np.array(self.tags(tags)), device=self.device),
             relations=torch.as_tensor(np.array(self.relations(relations)), device=self.device),
@@ -70,10 +71,14 @@ class Batcher:
     def _sentences(self, texts: Sequence[Tagged]) -> Sentences:
         return Sentences(
             layout=Ragged(np.array([len(text.words) for text in texts]), self.device),
-            encoded=self._floats(np.concatenate(self.sentences([text.words for text in texts]))),
+            encoded=self._encoded([text.words for text in texts]),
             words=self._floats(self.words([word for text in texts for word in text.words])),
             tagged=np.array([region for text in texts for region in text.regions]),
         )
+
+    def _encoded(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        assert self.sentences
+        return self._floats(np.concatenate(self.sentences(sentences)))
 
     def regions(self, scenes: Sequence[Scene], with_depth_images: bool) -> Regions:
         def joined(name: str) -> Tensor:

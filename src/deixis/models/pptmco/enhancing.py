@@ -7,7 +7,7 @@ from torch.nn import functional
 from deixis.models.geometry import box_features
 from deixis.models.grounding import extras_width, region_extras
 from deixis.models.inputs import Regions, Sizes
-from deixis.models.layers import Linear, product, row_by_row
+from deixis.models.layers import Dropout, Linear, product, row_by_row
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import take
 
@@ -34,7 +34,7 @@ class FeatureEnhancer(nn.Module):
     def __init__(self, sizes: Sizes, config: PptmcoConfig) -> None:
         super().__init__()
         self.config = config
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.appearance = Linear(sizes.features + extras_width(sizes, config.labels, config.colour), config.width)
         if config.positions == "3d":
             layers = [

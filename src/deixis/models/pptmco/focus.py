@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from deixis.models.grounding import COUNT_BUMPS, Subject, Ties, count_bump
 from deixis.models.inputs import ChoiceBatch, Sizes
-from deixis.models.layers import Linear, product
+from deixis.models.layers import Dropout, Linear, product
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import take
 from deixis.types import COLOUR_BINS
@@ -24,7 +24,7 @@ class Focus(nn.Module):
         self.query = Linear(width + sizes.sentences, 2 * width)
         self.subject = Subject(width) if config.grounding else None
         joined = 3 * width + config.grounding * COUNT_BUMPS + COLOUR_BINS * config.colour
-        self.expected = nn.Sequential(Linear(joined, wide), nn.ReLU(), nn.Dropout(config.dropout), Linear(wide, wide))
+        self.expected = nn.Sequential(Linear(joined, wide), nn.ReLU(), Dropout(config.dropout), Linear(wide, wide))
         self.offered = Linear(sizes.words + width, wide)
 
     def forward(self, batch: ChoiceBatch, objects: Tensor, query: Tensor, tagged: Tensor, ties: Ties | None) -> Tensor:

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from deixis.models.grounding import EVIDENCE_WIDTH, Grounding, Ties
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
-from deixis.models.layers import Linear, product, recur
+from deixis.models.layers import Dropout, Linear, product, recur
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.pptmco.enhancing import FeatureEnhancer
 from deixis.models.pptmco.focus import Focus
@@ -40,7 +40,7 @@ class WordEncoder(nn.Module):
 
     def __init__(self, sizes: Sizes, config: PptmcoConfig) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(config.lstm_dropout)
+        self.dropout = Dropout(config.lstm_dropout)
         self.lstm = nn.LSTM(sizes.sentences + config.width, config.width // 2, bidirectional=True)
         self.grounding = Grounding(sizes) if config.grounding else None
         self.evidence = Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
@@ -82,10 +82,10 @@ class Pptmco(nn.Module):
         self.focus = Focus(sizes, config) if config.focus else None
         self.pooling = Linear(3 * config.width, 1, bias=False)
         self.head = nn.Sequential(
-            nn.Dropout(config.classifier_dropout),
+            Dropout(config.classifier_dropout),
             Linear(3 * config.width, config.classifier_width),
             nn.ReLU(),
-            nn.Dropout(config.classifier_dropout),
+            Dropout(config.classifier_dropout),
             Linear(config.classifier_width, 1),
         )
 

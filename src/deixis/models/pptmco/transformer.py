@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.geometry import depth_adjustment
-from deixis.models.layers import Linear, product, small
+from deixis.models.layers import Dropout, Linear, product, small
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import Ragged, take
 
@@ -31,7 +31,7 @@ class Layer(nn.Module):
         self.out = Linear(width, width)
         self.feed_norm = nn.LayerNorm(width)
         self.feed = nn.Sequential(Linear(width, config.feed_forward), nn.ReLU(), Linear(config.feed_forward, width))
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(
         self, rows: Tensor, layout: Ragged, z: Tensor | None, source: Tensor | None, kept: Tensor | None

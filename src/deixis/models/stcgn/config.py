@@ -30,6 +30,7 @@ class StcgnConfig:
     answer_vectors: bool = True
     product: bool = True
     shortcut: bool = True
+    sentence_vectors: bool = True
     context_norm: bool = True
     softmax_loss: float = 1
 
@@ -54,6 +55,7 @@ SMALL_PAPER = StcgnConfig(
     answer_vectors=False,
     product=False,
     shortcut=False,
+    sentence_vectors=False,
     context_norm=False,
     softmax_loss=0,
 )

@@ -17,7 +17,7 @@ from torch.nn import functional
 from deixis.models.geometry import box_features
 from deixis.models.grounding import COUNT_BUMPS, Grounding, Subject, Ties, extras_width, region_extras
 from deixis.models.inputs import OpenBatch, Regions, Sizes
-from deixis.models.layers import Linear, product
+from deixis.models.layers import Dropout, Linear, product
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.answering import AnswerVectors, Counter, TopDownAttention
 from deixis.models.stcgn.config import StcgnConfig
@@ -40,7 +40,7 @@ class RegionEncoder(nn.Module):
         self.config = config
         joined = sizes.features + 4 + 6 * config.depth + extras_width(sizes, config.labels, config.colour)
         self.width = config.region_width or joined
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.project = Linear(joined, self.width) if config.region_width else None
 
     def forward(self, regions: Regions) -> Tensor:
@@ -78,7 +78,7 @@ class Stcgn(nn.Module):
         self.product = Linear(question_width, width) if config.product else None
         joined = width * (1 + config.product) + question_width + config.counting * COUNT_BUMPS
         self.w17 = Linear(joined, config.classifier_width)
-        self.dropout = nn.Dropout(config.classifier_dropout)
+        self.dropout = Dropout(config.classifier_dropout)
         self.w16 = Linear(config.classifier_width, sizes.answers)
         # Start from "rarely right", or the first steps go on learning just that.
         nn.init.constant_(self.w16.bias, -math.log(sizes.answers + 1))

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from deixis.models.grounding import EVIDENCE_WIDTH
 from deixis.models.inputs import Sizes, Trees
-from deixis.models.layers import Linear, recur
+from deixis.models.layers import Dropout, Linear, recur
 from deixis.models.ragged import take
 from deixis.models.stcgn.config import StcgnConfig
 
@@ -92,7 +92,7 @@ class QuestionEncoder(nn.Module):
     def __init__(self, sizes: Sizes, config: StcgnConfig) -> None:
         super().__init__()
         self.tcn, self.scale = config.tcn, sizes.words**0.5
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         width = sizes.words
         if config.tcn:
             self.tags = nn.Embedding(sizes.tags, config.tag_width)
@@ -102,13 +102,14 @@ class QuestionEncoder(nn.Module):
             width = config.phrase_width
         self.shortcut = Linear(sizes.words, width) if config.shortcut and config.tcn else None
         self.evidence = Linear(EVIDENCE_WIDTH + 2 + config.depth, width) if config.grounding else None
+        self.in_context = Linear(sizes.sentences, width) if config.sentence_vectors else None
+        self.gist = Linear(sizes.sentences, 2 * config.gru_width) if config.sentence_vectors else None
         self.gru = nn.GRU(width, config.gru_width, bidirectional=True)
 
     def forward(self, trees: Trees, evidence: Tensor | None) -> tuple[Tensor, Tensor]:
         """H, a row for each word, and q."""
-        rows = words = self.dropout(
-            functional.normalize(trees.words) * self.scale / 2
-        )  # GloVe's scale, whatever the source
+        layout, gist = trees.layout, None
+        rows = words = self.dropout(functional.normalize(trees.words) * self.scale / 2)  # at GloVe's scale
         if self.tcn:
             rows = torch.cat([rows, self.tags(trees.tags)], -1)  # Eq. 2
             rows = self.attention(self.convolution(rows, trees), trees)
@@ -116,8 +117,11 @@ class QuestionEncoder(nn.Module):
             rows = rows + self.shortcut(words)
         if self.evidence:
             rows = rows + self.evidence(evidence)
-        layout = trees.layout
+        if self.in_context and self.gist and trees.encoded is not None:
+            encoded = self.dropout(functional.layer_norm(trees.encoded, trees.encoded.shape[1:]) / 2)
+            rows, gist = rows + self.in_context(encoded), self.gist(layout.mean(encoded))
         phrases = recur(self.gru, rows, layout)  # Eq. 6
         forward, backward = phrases.chunk(2, -1)
         ends, starts = layout.tensor(layout.starts + layout.lengths - 1), layout.tensor(layout.starts)
-        return phrases, torch.cat([take(forward, ends), take(backward, starts)], -1)
+        question = torch.cat([take(forward, ends), take(backward, starts)], -1)
+        return phrases, question if gist is None else question + gist
