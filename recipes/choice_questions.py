@@ -28,7 +28,7 @@ def as_choices(rows, random):
         right = {match_key(answer) for answer in [row["answer"], *row.get("answers", [])]}
         pool, wrong = pools[opening(row["question"])], {}
         for attempt in range(200):
-            answer = random.choice(pool if attempt < 30 and random.random() < 0.8 else everything)
+            answer = random.choice(pool if attempt < 30 and random.random() < 0.95 else everything)
             if match_key(answer) not in right and len(wrong) < 3:
                 wrong[match_key(answer)] = answer
             if len(wrong) == 3:

@@ -27,11 +27,12 @@ def prepare(data, work):
     random, photos = Random(0), training_photos(data)
     given = [as_row(example) for source in SOURCES for example in read_questions(data / source).examples]
     write_rows(work / "choices_held_out.jsonl", [row for row in given if is_held_out(row["image"])])
-    human = list(as_choices(read_rows(work / "human.jsonl"), random))
+    human, made = read_rows(work / "human.jsonl"), read_rows(work / "generated.jsonl")
     generated = [
-        *with_captions(human[::2], photos, random),
-        *human[1::2],
-        *as_choices(read_rows(work / "generated.jsonl"), random),
+        # Each of people's questions comes three times, with other wrong choices.
+        *with_captions(as_choices(2 * human, random), photos, random),
+        *as_choices(human, random),
+        *as_choices(random.sample(made, len(made) // 8), random),
         *about_tagged_boxes(photos, scenes_of(photos), random),
     ]
     write_rows(work / "choices.jsonl", [row for row in given if not is_held_out(row["image"])] + generated)
@@ -45,7 +46,7 @@ def main(data, work):
     settings = {"frozen": ["concepts"], "batch_size": 96, "dropout": 0.15}
     print(
         deixis.train(
-            "pptmco", questions, out, val=held_out, start=concepts, epochs=4, settings=settings, customise=hook
+            "pptmco", questions, out, val=held_out, start=concepts, epochs=2, settings=settings, customise=hook
         )
     )
     package(out, "pptmco")

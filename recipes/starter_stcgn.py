@@ -3,7 +3,6 @@
 DATA holds coco/. WORK takes the generated questions and the runs; the same command again resumes.
 """
 
-import functools
 import json
 import sys
 from pathlib import Path
@@ -16,19 +15,34 @@ from recipes.answer_claims import answer_claims
 from recipes.caption_questions import caption_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
 from recipes.concepts import FOLDS, cross_fitted, train_concepts
+from recipes.distillation import taught_questions
 from recipes.packaging import package
 from recipes.unanswerable import unanswerable
 
-REHEARSED = 0.2  # of the generated questions stay in the second stage, so that it does not forget them
+SETTINGS = {
+    "frozen": ["concepts"],
+    "batch_size": 128,
+    "pemrc": True,
+    "dropout": 0.25,
+    "classifier_dropout": 0.5,
+    "classifier_width": 1024,
+    "weight_decay": 0.2,
+}
 
 
-def generated_questions(data, human):
-    random, photos = Random(0), training_photos(data)
+def skill_questions(photos, random):
     return [
         *box_questions.presence(photos, random, per_label=70),
         *box_questions.counts(photos, random, per_count=40),
         *box_questions.sides(photos, random),
         *box_questions.depths(photos, scenes_of(photos), random),
+    ]
+
+
+def generated_questions(data, human):
+    random, photos = Random(0), training_photos(data)
+    return [
+        *skill_questions(photos, random),
         *box_questions.kinds(photos, random),
         *caption_questions(photos, random),
         *answer_claims(human, random),
@@ -48,7 +62,6 @@ def prepare(data, work):
     known = set(answers)
     generated = [row for row in generated if row["answer"] in known]
     write_rows(work / "human.jsonl", human)
-    write_rows(work / "rehearsed.jsonl", Random(1).sample(generated, int(REHEARSED * len(generated))))
     write_rows(work / "unanswerable.jsonl", unanswerable(training_photos(data), Random(2), 1200))
     write_rows(work / "generated.jsonl", generated)
 
@@ -66,15 +79,34 @@ def prepared(data, work):
 
 def main(data, work):
     concepts, hook = prepared(data, work)
-    human, generated, rehearsed, unknown, held_out = (
-        work / f"{name}.jsonl" for name in ("human", "generated", "rehearsed", "unanswerable", "held_out")
-    )
-    settings = {"data.answers": str(work / "answers.json"), "frozen": ["concepts"], "batch_size": 128, "pemrc": True}
-    train = functools.partial(deixis.train, "stcgn", val=held_out, epochs=3, customise=hook)
-    first, second = work / "stcgn-pretrained", work / "stcgn"
-    train([generated, human], first, start=concepts, settings=settings)
-    print(train([human, rehearsed, unknown], second, start=first, settings=settings | {"rate": 5e-4}))
-    package(second, "stcgn")
+
+    def train(name, files, start, epochs, seed=0, **changes):
+        settings = SETTINGS | {"data.answers": str(work / "answers.json")} | changes
+        files, options = [work / f"{file}.jsonl" for file in files], {"val": work / "held_out.jsonl", "customise": hook}
+        print(
+            deixis.train(
+                "stcgn", files, work / name, start=start, epochs=epochs, seed=seed, settings=settings, **options
+            )
+        )
+        return work / name
+
+    pretrained = train("pretrained", ["generated", "human"], concepts, 2)
+    # Teachers that differ in more than their seed make different mistakes.
+    teachers = [
+        train("teacher-tuned", ["human"], pretrained, 4, rate=7e-4),
+        train("teacher-plain", ["human"], concepts, 6),
+        train("teacher-shallow", ["human"], concepts, 6, seed=1, tcn=False, rounds=1),
+    ]
+    if not (work / "taught.jsonl").exists():
+        photos, models = training_photos(data), [deixis.load(teacher, customise=hook) for teacher in teachers]
+        # Half of the generated skills are rehearsed, so that they are not forgotten.
+        skills = skill_questions(photos, Random(0))
+        write_rows(work / "rehearsed.jsonl", Random(1).sample(skills, len(skills) // 2))
+        write_rows(
+            work / "taught.jsonl", taught_questions(models, read_rows(work / "human.jsonl"), photos, Random(3), 3)
+        )
+    files = ["human", "taught", "rehearsed", "unanswerable"]
+    package(train("stcgn", files, teachers[0], 2, rate=7e-4, dropout=0.15, classifier_dropout=0.3), "stcgn")
 
 
 if __name__ == "__main__":

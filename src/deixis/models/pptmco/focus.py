@@ -26,8 +26,17 @@ class Focus(nn.Module):
         joined = 3 * width + config.grounding * COUNT_BUMPS + COLOUR_BINS * config.colour
         self.expected = nn.Sequential(Linear(joined, wide), nn.ReLU(), Dropout(config.dropout), Linear(wide, wide))
         self.offered = Linear(sizes.words + width, wide)
+        self.trust = Linear(wide, 3) if config.grounding else None
 
-    def forward(self, batch: ChoiceBatch, objects: Tensor, query: Tensor, tagged: Tensor, ties: Ties | None) -> Tensor:
+    def forward(
+        self,
+        batch: ChoiceBatch,
+        objects: Tensor,
+        query: Tensor,
+        tagged: Tensor,
+        ties: Ties | None,
+        concepts: Tensor | None,
+    ) -> Tensor:
         """C: how well each choice fits. `tagged` holds the object that each of the choices' words tags."""
         regions, words, choices = batch.regions, batch.queries.layout, batch.choices
         around, rows = regions.layout.select(batch.images)
@@ -48,5 +57,12 @@ class Focus(nn.Module):
             joined.append(8 * product(attention, take(regions.colours.sqrt(), rows))[:, 0])
         meaning = choices.layout.mean(functional.normalize(choices.words) * choices.words.shape[1] ** 0.5)
         offered = self.offered(torch.cat([meaning, choices.layout.mean(tagged)], -1))
-        fit = batch.options.spread(self.expected(torch.cat(joined, -1))) * offered
-        return fit.float().sum(-1) * 2 / fit.shape[-1] ** 0.5
+        expected = self.expected(torch.cat(joined, -1))
+        fit = (batch.options.spread(expected) * offered).float().sum(-1) * 2 / expected.shape[-1] ** 0.5
+        if self.trust is None or concepts is None:
+            return fit
+        # Directions in word space: the attended objects' look and labels, and the whole picture's look.
+        seen = [product(attention, take(table, rows)) for table in (concepts, 4 * functional.normalize(regions.labels))]
+        pointers = torch.cat([*seen, take(concepts, rows[:, :1])], 1)  # B 3 E
+        suggested = ((self.trust(expected) + 0.3)[..., None] * pointers).sum(1)
+        return fit + (batch.options.spread(suggested) * functional.normalize(meaning)).sum(-1)

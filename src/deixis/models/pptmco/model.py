@@ -110,5 +110,5 @@ class Pptmco(nn.Module):
         weights = words.pack(words.softmax(self.pooling(reasoned)[:, 0]))
         scores = self.head(words.sum(weights[:, None] * reasoned))[:, 0]  # C
         if self.focus:
-            scores = scores + self.focus(batch, objects, query, tagged, ties)
+            scores = scores + self.focus(batch, objects, query, tagged, ties, concepts)
         return PptmcoOutput(batch.options.pad(scores).masked_fill(~batch.options.mask, -torch.inf), trace)
