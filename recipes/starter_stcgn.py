@@ -28,6 +28,7 @@ SETTINGS = {
     "classifier_width": 1024,
     "weight_decay": 0.2,
 }
+LESSONS = [(3, 2, 7e-4), (4, 1, 5e-4)]  # the student's: other photos for each question, epochs, and the rate
 
 
 def skill_questions(photos, random):
@@ -97,16 +98,19 @@ def main(data, work):
         train("teacher-plain", ["human"], concepts, 6),
         train("teacher-shallow", ["human"], concepts, 6, seed=1, tcn=False, rounds=1),
     ]
-    if not (work / "taught.jsonl").exists():
-        photos, models = training_photos(data), [deixis.load(teacher, customise=hook) for teacher in teachers]
-        # Half of the generated skills are rehearsed, so that they are not forgotten.
-        skills = skill_questions(photos, Random(0))
-        write_rows(work / "rehearsed.jsonl", Random(1).sample(skills, len(skills) // 2))
-        write_rows(
-            work / "taught.jsonl", taught_questions(models, read_rows(work / "human.jsonl"), photos, Random(3), 3)
-        )
-    files = ["human", "taught", "rehearsed", "unanswerable"]
-    package(train("stcgn", files, teachers[0], 2, rate=7e-4, dropout=0.15, classifier_dropout=0.3), "stcgn")
+    student, photos = teachers[0], training_photos(data)
+    for lesson, (copies, epochs, rate) in enumerate(LESSONS):
+        taught, rehearsed = f"taught-{lesson}", f"rehearsed-{lesson}"
+        if not (work / f"{taught}.jsonl").exists():
+            # Half of the generated skills are rehearsed, so that they are not forgotten.
+            skills = skill_questions(photos, Random(lesson))
+            write_rows(work / f"{rehearsed}.jsonl", Random(1).sample(skills, len(skills) // 2))
+            models, human = [deixis.load(path, customise=hook) for path in teachers], read_rows(work / "human.jsonl")
+            write_rows(work / f"{taught}.jsonl", taught_questions(models, human, photos, Random(3 + lesson), copies))
+        files, changes = ["human", taught, rehearsed, "unanswerable"], {"dropout": 0.15, "classifier_dropout": 0.3}
+        student = train(f"student-{lesson}", files, student, epochs, rate=rate, **changes)
+        teachers[0] = student
+    package(student, "stcgn")
 
 
 if __name__ == "__main__":
