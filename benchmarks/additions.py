@@ -11,7 +11,7 @@ from recipes.coco import is_held_out, read_rows, write_rows
 from recipes.starter_stcgn import prepared
 
 SWITCHES = {
-    "stcgn": "sentence_vectors answer_vectors counting depth product shortcut context_norm pemrc",
+    "stcgn": "sentence_vectors answer_vectors counting depth product shortcut context_norm",
     "pptmco": "focus",
 }
 
@@ -32,8 +32,11 @@ def main(data, work):
     }
     for kind, (train, val) in files.items():
         variants = {"all": {}, "all-seed-1": {"seed": 1}, "no-concepts": {}}
-        variants |= {f"no-{name}": {name: False} for name in ["grounding", "labels", "colour", *SWITCHES[kind].split()]}
-        variants |= {"no-softmax_loss": {"softmax_loss": 0}} if kind == "stcgn" else {}
+        variants |= {
+            f"no-{name}": {f"model.{name}": False}
+            for name in ["grounding", "labels", "colour", *SWITCHES[kind].split()]
+        }
+        variants |= {"no-softmax_loss": {"softmax_loss": 0}, "no-pemrc": {"pemrc": False}} if kind == "stcgn" else {}
         for name, changes in variants.items():
             settings, options = {"batch_size": 128, "pemrc": True} | changes, {}
             if name not in ("no-concepts", "no-grounding"):

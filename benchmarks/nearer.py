@@ -43,14 +43,21 @@ def questions(data, split, random):
             yield about | {"choices": [tags[a], tags[b]], "label": int(values[b] > values[a])}
 
 
+def hide_appearance(network):
+    """The depth head reads only DINOv2's features, so a model that sees those has the same depth to learn from."""
+    network.enhancer.appearance.register_forward_pre_hook(lambda _, inputs: 0 * inputs[0])
+
+
 def main(data, work):
     train, val = (
         write_rows(work / f"nearer-{split}.jsonl", questions(data, split, Random(0))) for split in ("train", "val")
     )
-    for name, settings in {"2d": {"positions": "2d", "depth_attention": False}, "full": {}}.items():
-        deixis.train("pptmco", train, work / f"nearer-{name}", preset="small-paper", epochs=6, settings=settings)
-        result = deixis.evaluate(val, work / f"nearer-{name}")
-        print(f"{name}: {result['q_a']:.1f}% of {result['questions']:,}", flush=True)
+    for seen, customise in {"": None, "-no-appearance": hide_appearance}.items():
+        for name, settings in {"2d": {"positions": "2d", "depth_attention": False}, "full": {}}.items():
+            out, options = work / f"nearer-{name}{seen}", {"settings": settings, "customise": customise}
+            deixis.train("pptmco", train, out, preset="small-paper", epochs=6, **options)
+            result = deixis.evaluate(val, deixis.load(out, customise=customise))
+            print(f"{name}{seen}: {result['q_a']:.1f}% of {result['questions']:,}", flush=True)
 
 
 if __name__ == "__main__":

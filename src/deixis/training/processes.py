@@ -1,5 +1,7 @@
 """Sharing work between the processes that `torchrun` starts. With one process, all of this is a plain loop."""
 
+import atexit
+import gc
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -9,6 +11,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.utils import gather_object
+from torch import distributed
 
 from deixis.progress import track
 
@@ -26,6 +29,14 @@ def join_processes() -> Accelerator:
     on_cpu = not torch.cuda.is_available()
     # Without cpu=True, each CPU process would train alone.
     return Accelerator(cpu=on_cpu, kwargs_handlers=handlers)
+
+
+@atexit.register
+def _leave_processes() -> None:
+    """Gloo's threads abort a process, after all its work is done, if they outlive the interpreter."""
+    if distributed.is_available() and distributed.is_initialized() and distributed.get_backend() == "gloo":
+        gc.collect()  # a finished trainer may still hold the group
+        distributed.destroy_process_group()
 
 
 def is_main() -> bool:
