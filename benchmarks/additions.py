@@ -14,6 +14,7 @@ SWITCHES = {
     "stcgn": "sentence_vectors answer_vectors counting depth product shortcut context_norm",
     "pptmco": "focus",
 }
+SLIGHT = ("labels", "colour", "counting", "depth", "product", "context_norm")  # also left out together
 
 
 def without_rationales(source, target):
@@ -36,7 +37,9 @@ def main(data, work):
             f"no-{name}": {f"model.{name}": False}
             for name in ["grounding", "labels", "colour", *SWITCHES[kind].split()]
         }
-        variants |= {"no-softmax_loss": {"softmax_loss": 0}, "no-pemrc": {"pemrc": False}} if kind == "stcgn" else {}
+        if kind == "stcgn":
+            variants |= {"no-softmax_loss": {"softmax_loss": 0}, "no-pemrc": {"pemrc": False}}
+            variants["no-slight"] = {f"model.{name}": False for name in SLIGHT}
         for name, changes in variants.items():
             settings, options = {"batch_size": 128, "pemrc": True} | changes, {}
             if name not in ("no-concepts", "no-grounding"):
