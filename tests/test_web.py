@@ -127,6 +127,8 @@ def test_the_page_by_keyboard(browser, address, photos, width):
     expect.set_options(timeout=30_000)
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
+    # Playwright starts to intercept pickers without waiting, so a key pressed right after it could come first.
+    page.on("filechooser", lambda _: None)
     page.goto(address)
     page.set_input_files("#file", {"name": "<script>.jpg", "mimeType": "image/jpeg", "buffer": b"no picture"})
     expect(page.get_by_role("alert")).to_contain_text("<script>.jpg: not an image")
