@@ -42,8 +42,8 @@ def cross_fitted(fold_files):
     def use_other_folds(network):
         real = next(module for module in network.modules() if isinstance(module, Concepts))
         maps = [copy.deepcopy(real).requires_grad_(False).to(best_device()) for _ in fold_files]
-        for concepts, path in zip(maps, fold_files, strict=True):
-            concepts.load_state_dict({name: read_weights(path)[PREFIX + name] for name in real.state_dict()})
+        for concepts, weights in zip(maps, map(read_weights, fold_files), strict=True):
+            concepts.load_state_dict({name: weights[PREFIX + name] for name in real.state_dict()})
 
         def replace_output(module, inputs, _):
             if module.training:

@@ -92,12 +92,8 @@ class Subject(nn.Module):
 
 def count_bump(count: Tensor) -> Tensor:
     """S COUNT_BUMPS: a soft count as a bump among 0 to 10, which one linear layer can read."""
-    return (
-        4
-        * (
-            -1.5 * (count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)) ** 2
-        ).exp()
-    )
+    distances = count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)
+    return 4 * (-1.5 * distances**2).exp()
 
 
 def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:

@@ -47,6 +47,7 @@ class Batcher:
         words, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
         trees = Trees(
             layout=Ragged(np.array([len(parse.words) for parse in parses]), self.device),
+            # Before `words`, so that new words can share this pass of the encoder.
             encoded=self._encoded([parse.words for parse in parses]) if self.sentences else None,
             words=self._floats(self.words(words)),
             tags=torch.as_tensor(np.array(self.tags(tags)), device=self.device),

@@ -41,17 +41,17 @@ class Focus(nn.Module):
         regions, words, choices = batch.regions, batch.queries.layout, batch.choices
         around, rows = regions.layout.select(batch.images)
         rows = around.pad(rows)  # B K
-        asked, probe = self.query(torch.cat([words.pad(query).amax(1), words.mean(batch.queries.encoded)], -1)).chunk(
-            2, -1
-        )
-        scores = product(probe[:, None], take(objects, rows).mT)[:, 0] / probe.shape[-1] ** 0.5  # B K
+        candidates = take(objects, rows)  # B K D
+        gist = torch.cat([words.pad(query).amax(1), words.mean(batch.queries.encoded)], -1)
+        asked, probe = self.query(gist).chunk(2, -1)
+        scores = product(probe[:, None], candidates.mT)[:, 0] / probe.shape[-1] ** 0.5  # B K
         joined = [asked]
         if ties and self.subject:
             named, bias = self.subject(query, words, ties)
             scores = scores + bias
             joined.append(count_bump((named * take(regions.scores, rows) ** 4).sum(-1)))
         attention = scores.masked_fill(~around.mask, -torch.inf).softmax(-1)[:, None]
-        attended = product(attention, take(objects, rows))[:, 0]
+        attended = product(attention, candidates)[:, 0]
         joined += [attended, attended * asked]
         if self.colour:
             joined.append(8 * product(attention, take(regions.colours.sqrt(), rows))[:, 0])
