@@ -15,7 +15,7 @@ from skimage import data
 import deixis
 from benchmarks.measuring import Row, print_table, seconds
 from deixis.hardware import best_device
-from deixis.types import Extractors
+from deixis.perception.settings import Extractors
 
 # A conversation: some questions bring a word that the model has not met yet, which costs a pass of MiniLM.
 QUESTIONS = [

@@ -11,7 +11,7 @@ from torchvision.ops import box_iou
 from deixis.data.images import read_picture
 from deixis.hardware import best_device, tune_cpu
 from deixis.perception.detector import Detector
-from deixis.types import Extractors
+from deixis.perception.settings import Extractors
 from recipes.coco import read_photos
 
 

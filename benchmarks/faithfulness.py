@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 import deixis
-from deixis.api.scene_cache import SceneCache
-from deixis.api.tasks import open_task
+from deixis.cache.scenes import SceneCache
 from deixis.data.questions import read_questions
+from deixis.workflows.tasks import open_task
 
 REMOVED = 3
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import synthetic
-from deixis.store.codec import parse_record, scene_record
-from deixis.store.location import imported_folder
-from deixis.store.shards import Store
+from deixis.cache.codec import parse_record, scene_record
+from deixis.cache.shards import Store
+from deixis.locations import imported_folder
 
 VQA, VCR = (443_757, 82_783), (212_923, 80_418)  # questions and images
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -4,10 +4,11 @@ import zlib
 
 import numpy as np
 
+from deixis.data.example import Example
 from deixis.scoring.answers import Targets
-from deixis.training.batches import Batcher, Labels
-from deixis.training.tasks import ChoiceTask, OpenTask
-from deixis.types import COLOUR_BINS, Example, Parse, Scene, Tagged
+from deixis.tasks.batches import Batcher, Labels
+from deixis.tasks.task import ChoiceTask, OpenTask
+from deixis.types import COLOUR_BINS, Parse, Scene, Tagged
 
 TAGS, RELATIONS = [f"T{number}" for number in range(49)], [f"r{number}" for number in range(45)]
 WORDS = [f"w{number}" for number in range(500)]

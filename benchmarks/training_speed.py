@@ -3,6 +3,7 @@
 Whole steps of the real loop, on random data shaped like VQA v2's and VCR's. It needs no pretrained network.
 """
 
+import functools
 import tempfile
 import time
 from dataclasses import replace
@@ -14,17 +15,15 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import synthetic
 from benchmarks.measuring import Row, matmul_rate, print_table, seconds
-from benchmarks.plain import PlainPptmco, PlainStcgn
+from benchmarks.plain_pptmco import PlainPptmco
+from benchmarks.plain_stcgn import PlainStcgn
+from deixis.cache.codec import record_scene, scene_record
+from deixis.cache.shards import Store
 from deixis.hardware import best_device, fast_dtype
+from deixis.models.catalog import CATALOG
 from deixis.models.inputs import Sizes
-from deixis.models.pptmco import config as pptmco
-from deixis.models.pptmco.model import Pptmco
-from deixis.models.stcgn import config as stcgn
-from deixis.models.stcgn.model import Stcgn
-from deixis.store.codec import record_scene, scene_record
-from deixis.store.shards import Store
-from deixis.training import config as training
-from deixis.training.batches import batch_order
+from deixis.tasks.batches import batch_order
+from deixis.training.config import TrainingConfig
 from deixis.training.loop import Trainer
 
 SIZES = Sizes(features=2048, words=300, sentences=768, tags=50, relations=46, answers=3129)
@@ -88,7 +87,13 @@ def timed_steps(network, task, config, batch_size, steps):
     return batch_size / (np.mean(times) - excess), sum(waits) / sum(times), operations / sum(times)
 
 
-def compare(name, build, plains, task, config):
+def compare(name, plains, task):
+    family = CATALOG[name.lower()]
+    paper = family.presets["paper"]
+    build = functools.partial(family.build, SIZES, paper.model)
+    config = TrainingConfig(
+        **{key.removeprefix("training."): value for key, value in paper.changes.items() if key.startswith("training.")}
+    )
     on_gpu = best_device().type == "cuda"
     steps, exact = 20 if on_gpu else 2, replace(config, precision="fp32")
     plain_batch = config.batch_size if on_gpu else CPU_PLAIN_BATCH[name]
@@ -117,12 +122,10 @@ def rows():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         task = through_store(*vqa_like(random), Path(folder, "vqa"))
-        yield from compare(
-            "STCGN", lambda: Stcgn(SIZES, stcgn.PAPER), {"plain": PlainStcgn}, task, training.STCGN_PAPER
-        )
+        yield from compare("STCGN", {"plain": PlainStcgn}, task)
         task = through_store(*vcr_like(random), Path(folder, "vcr"))
         plains = {"plain": PlainPptmco, "plain with objects shared by choices": lambda model: PlainPptmco(model, True)}
-        yield from compare("PPTMCO", lambda: Pptmco(SIZES, pptmco.PAPER), plains, task, training.PPTMCO_PAPER)
+        yield from compare("PPTMCO", plains, task)
 
 
 if __name__ == "__main__":

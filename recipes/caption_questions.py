@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 
-from deixis.api.perceiver import parser
-from deixis.types import Extractors
+from deixis.perception.loaded import parser
+from deixis.perception.settings import Extractors
 from recipes.box_questions import row, with_article
 
 COLOURS = {"white", "black", "red", "blue", "green", "yellow", "brown", "orange", "pink", "purple", "gray", "silver"}

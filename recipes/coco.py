@@ -5,9 +5,10 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from deixis.api.networks import pinned
-from deixis.api.scene_cache import SceneCache
-from deixis.types import Example, Extractors
+from deixis.cache.scenes import SceneCache
+from deixis.data.example import Example
+from deixis.perception.pinning import pinned
+from deixis.perception.settings import Extractors
 
 HELD_OUT_PERCENT = 5
 
@@ -54,5 +55,5 @@ def training_photos(data):
 def scenes_of(photos):
     """Each photo's scene, through the cache."""
     examples = [Example(number, photo.image, "") for number, photo in enumerate(photos)]
-    scenes = SceneCache(examples, pinned(Extractors(), "stcgn")).everything()
+    scenes = SceneCache(examples, pinned(Extractors())).everything()
     return [scenes.scene(image) for image in scenes.images.tolist()]

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from deixis.api.perceiver import lexicon
 from deixis.checkpoint.folder import read_weights, write_weights
 from deixis.hardware import best_device, fast_dtype, tune_cpu
 from deixis.models.grounding import Concepts
 from deixis.models.inputs import Sizes
 from deixis.models.layers import row_by_row
 from deixis.models.ragged import take
+from deixis.perception.loaded import lexicon
+from deixis.perception.settings import Extractors
 from deixis.progress import track
-from deixis.training.batches import Batcher
-from deixis.types import Extractors
+from deixis.tasks.batches import Batcher
 from recipes.coco import read_rows, scenes_of, training_photos
 
 EPOCHS, BATCH, MIN_PHOTOS, NOISE, DECAY = 12, 128, 3, 0.5, 1.0

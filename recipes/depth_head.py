@@ -18,8 +18,8 @@ from deixis.data.images import read_picture
 from deixis.hardware import best_device
 from deixis.perception.backbone import Backbone
 from deixis.perception.depth import DepthHead
+from deixis.perception.settings import Extractors
 from deixis.progress import track
-from deixis.types import Extractors
 
 OUT = Path(__file__).parents[1] / "src/deixis/starter/depth/depth_head.safetensors"
 PHOTOS, STEPS, BATCH, PAIRS, SIDE = 1600, 1500, 12, 512, 48

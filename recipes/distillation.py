@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from deixis.api.scene_cache import SceneCache
-from deixis.api.tasks import open_task
-from deixis.training.processes import map_batches
-from deixis.types import Example
+from deixis.cache.scenes import SceneCache
+from deixis.data.example import Example
+from deixis.processes import map_batches
+from deixis.workflows.tasks import open_task
 from recipes.coco import scenes_of
 
 NEIGHBOURS = 12

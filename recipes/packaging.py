@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import torch
 
-from deixis.api.networks import STARTER
 from deixis.checkpoint import folder
+from deixis.locations import STARTER
 
 
 def package(run, name):

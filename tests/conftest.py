@@ -19,7 +19,7 @@ COLOURS = ("red", "blue", "green")
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """An empty cache. Only downloaded networks are shared with the real one."""
-    from deixis.store.location import cache_root
+    from deixis.locations import cache_root
 
     (downloads := cache_root() / "networks").mkdir(parents=True, exist_ok=True)
     folder = tmp_path_factory.mktemp("cache")

@@ -13,9 +13,10 @@ import tiny
 import torch
 
 from deixis.checkpoint.folder import write_weights
+from deixis.models.catalog import CATALOG
+from deixis.processes import map_batches
 from deixis.training import loop, state
 from deixis.training.config import TrainingConfig
-from deixis.training.processes import map_batches
 
 QUESTIONS = 81  # with batches of 16, the last has one question: fewer than there are processes
 
@@ -24,7 +25,8 @@ def fit(kind, folder, dropout=0, **settings):
     build, make_task = tiny.KINDS[kind]
     task = make_task(QUESTIONS)
     defaults = {"epochs": 2, "batch_size": 16, "pemrc": True, "c_sample": 0.1, "precision": "fp32", "noam_peak": 1e-3}
-    trainer = loop.Trainer(build(dropout=dropout), task, TrainingConfig(**defaults | settings))
+    network = build(dropout=dropout)
+    trainer = loop.Trainer(network, task, TrainingConfig(**defaults | settings), CATALOG[kind].noam_weights(network))
     for group in trainer.optimizer.param_groups:
         group["eps"] = 1e-3  # or Adam would blow rounding noise up to whole steps wherever a gradient is truly 0
     trainer.fit(make_task(9, seed=1), folder, lambda *_: None)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deixis.scoring.calibration import calibration_error
-from deixis.training import confidence
+from deixis.tasks import confidence
 
 
 def test_an_overconfident_model_is_brought_into_line():

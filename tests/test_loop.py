@@ -16,13 +16,14 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from deixis.training import config
-from deixis.training.batches import batch_order
+from deixis.models.catalog import CATALOG
+from deixis.tasks.batches import batch_order
 from deixis.training.config import TrainingConfig
 from deixis.training.loop import Trainer
 from deixis.training.optimizers import build_optimizer, learning_rate
 from deixis.training.pemrc import Pemrc, blend
 from deixis.types import DeixisError
+from deixis.workflows.settings import preset_settings
 
 SCRIPT = ROOT / "tests/fit_tiny.py"
 
@@ -72,7 +73,10 @@ def test_pemrc_matches_a_sequence_worked_out_by_hand():
 
 
 def test_the_papers_schedules():
-    stcgn, pptmco = config.STCGN_PAPER.suited_to(443_757), config.PPTMCO_PAPER.suited_to(212_923)
+    stcgn, pptmco = (
+        preset_settings("stcgn", "paper").training.suited_to(443_757),
+        preset_settings("pptmco", "paper").training.suited_to(212_923),
+    )
     assert [learning_rate(stcgn, False, 10 * epoch, 10, 0) for epoch in range(5)] == pytest.approx(
         [1e-3, 2e-3, 3e-3, 4e-3, 4e-3]
     )
@@ -85,11 +89,13 @@ def test_the_papers_schedules():
 
 
 def test_only_transformer_weights_follow_noam():
-    model = tiny.pptmco(**tiny.AS_PPTMCO_PAPER)
+    model = tiny.pptmco(preset="small-paper")
     names = {id(weight): name.split(".")[0] for name, weight in model.named_parameters()}
     groups = {
         group["noam"]: {names[id(w)] for w in group["params"]}
-        for group in build_optimizer(model, config.PPTMCO_PAPER).param_groups
+        for group in build_optimizer(
+            model, preset_settings("pptmco", "paper").training, CATALOG["pptmco"].noam_weights(model)
+        ).param_groups
     }
     assert groups == {
         True: {"image_branch", "query_branch", "reasoning"},

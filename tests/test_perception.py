@@ -6,22 +6,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from deixis.api.networks import pinned
-from deixis.api.perceiver import lexicon, parser, scene_reader, text_encoder
-from deixis.api.settings import changed, preset_settings
 from deixis.data.images import read_picture
 from deixis.perception.depth import DepthModel, to_z
 from deixis.perception.glove import Glove, convert_glove
+from deixis.perception.loaded import lexicon, parser, scene_reader, text_encoder
 from deixis.perception.packing import pack_linear_layers
+from deixis.perception.pinning import pinned
 from deixis.perception.regions import pool
-from deixis.types import DeixisError, Extractors, Network, box_names
+from deixis.perception.settings import Extractors, Network
+from deixis.types import DeixisError, box_names
+from deixis.workflows.settings import changed, preset_settings
 
 CPU = torch.device("cpu")
 TINY_VIT = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 16}
 
 
 def extractors(**changes):
-    return pinned(changed(preset_settings("pptmco", None), changes).perception, "pptmco")
+    return pinned(changed(preset_settings("pptmco", None), changes).perception, parses=False)
 
 
 def test_a_given_box_gets_the_features_of_the_same_detected_box(answerer, photos, cat):

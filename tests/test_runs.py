@@ -16,9 +16,9 @@ from test_loop import torchrun
 from torch.testing import assert_close
 
 import deixis
-from deixis.api import run_folder
 from deixis.perception.scenes import SceneReader
 from deixis.types import DeixisError
+from deixis.workflows import run_folder
 
 
 def train(data, out, kind="stcgn", **options):
@@ -153,7 +153,7 @@ def test_an_export_answers_alike_and_holds_nothing_private(data, tmp_path):
     assert deixis.evaluate(data, export)["accuracy"] == deixis.evaluate(data, tmp_path / "run")["accuracy"]
     with pytest.raises(DeixisError, match="not empty"):
         deixis.export(tmp_path / "run", export)
-    (export / "model.json").write_text(text.replace('"format": 1', '"format": 99'))
+    (export / "model.json").write_text(text.replace('"format": 2', '"format": 99'))
     with pytest.raises(DeixisError, match="newer than this Deixis"):
         deixis.load(export)
 

@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deixis
+from deixis.data.example import Example
 from deixis.data.questions import read_questions
 from deixis.scoring.answers import Targets, answer_score, build_vocabulary, match_key
 from deixis.scoring.calibration import calibration_error, interval
 from deixis.scoring.metrics import blind_guesses, percent
 from deixis.scoring.submissions import BY_ANSWER, write_predictions
 from deixis.scoring.vqa_rule import NUMBERS, REWRITES, normalise, vqa_score
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 OFFICIAL = "v2_OpenEnded_mscoco_val2014_questions.json"
 

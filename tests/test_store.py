@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deixis
-from deixis.store import digests, location, shards
-from deixis.store.codec import record_parse, record_scene
-from deixis.store.importers import image_id
-from deixis.store.shards import Store
+from deixis import digests
+from deixis import locations as location
+from deixis.cache import shards
+from deixis.cache.codec import record_parse, record_scene
+from deixis.cache.importers import image_id
+from deixis.cache.shards import Store
 from deixis.types import DeixisError
 
 

@@ -1,40 +1,28 @@
 """Tiny models and random tasks that go through the real code."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import torch
 
 from benchmarks import synthetic
-from deixis.api.settings import TINY_PPTMCO, TINY_STCGN
+from deixis.models.catalog import CATALOG
 from deixis.models.inputs import Sizes
-from deixis.models.pptmco.model import Pptmco
-from deixis.models.stcgn.model import Stcgn
 
 SIZES = Sizes(features=12, words=10, sentences=14, tags=50, relations=46, answers=7)
 BATCHER = synthetic.batcher(torch.device("cpu"), SIZES.words, SIZES.sentences)
-NO_ADDITIONS = {"labels": False, "colour": False, "grounding": False}
-AS_PPTMCO_PAPER = NO_ADDITIONS | {"focus": False}
-AS_STCGN_PAPER = NO_ADDITIONS | {
-    "depth": False,
-    "counting": False,
-    "answer_vectors": False,
-    "product": False,
-    "shortcut": False,
-    "sentence_vectors": False,
-    "context_norm": False,
-    "region_width": 0,
-}
 
 
-def stcgn(seed=0, **changes):
+def network(kind, seed=0, preset="tiny", **changes):
+    """With no dropout, unless that is asked for."""
     torch.manual_seed(seed)
-    return Stcgn(SIZES, replace(TINY_STCGN, **{"dropout": 0, "classifier_dropout": 0} | changes))
+    config = CATALOG[kind].presets[preset].model
+    no_dropout = {field.name: 0 for field in fields(config) if field.name.endswith("dropout")}
+    return CATALOG[kind].build(SIZES, replace(config, **no_dropout | changes))
 
 
-def pptmco(seed=0, **changes):
-    torch.manual_seed(seed)
-    return Pptmco(SIZES, replace(TINY_PPTMCO, **{"dropout": 0, "lstm_dropout": 0, "classifier_dropout": 0} | changes))
+stcgn, pptmco = partial(network, "stcgn"), partial(network, "pptmco")
 
 
 def shaken(model):
@@ -69,3 +57,11 @@ KINDS = {"stcgn": (stcgn, open_task), "pptmco": (pptmco, choice_task)}
 def gradients(model, loss):
     names, weights = zip(*model.named_parameters(), strict=True)
     return dict(zip(names, torch.autograd.grad(loss, weights), strict=True))
+
+
+def assert_finite_gradients_in_bf16(model, task):
+    indices = np.arange(len(task))
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = model(task.inputs(indices)).logits
+    loss = task.judge(logits.float(), task.targets(indices)).losses.sum()
+    assert all(gradient.isfinite().all() for gradient in gradients(model, loss).values())

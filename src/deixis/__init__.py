@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from deixis.api.ablation import Variant, ablate
-    from deixis.api.answerer import Answer, Answerer
-    from deixis.api.chooser import Choice, Chooser
-    from deixis.api.evaluation import evaluate, predict
-    from deixis.api.exporting import export
-    from deixis.api.extraction import extract
-    from deixis.api.files_only import import_features, score
-    from deixis.api.loading import load
-    from deixis.api.training import train
     from deixis.types import Box, DeixisError, Scene
+    from deixis.workflows.ablation import Variant, ablate
+    from deixis.workflows.answerer import Answer, Answerer
+    from deixis.workflows.chooser import Choice, Chooser
+    from deixis.workflows.evaluation import evaluate, predict
+    from deixis.workflows.exporting import export
+    from deixis.workflows.extraction import extract
+    from deixis.workflows.files_only import import_features, score
+    from deixis.workflows.loading import load
+    from deixis.workflows.training import train
 
 __all__ = [
     "Answer",
@@ -37,15 +37,15 @@ __all__ = [
 
 # Imported on first use: torch takes seconds, and `--help` and `score` do without it.
 _HOMES = {
-    "api.ablation": ("Variant", "ablate"),
-    "api.answerer": ("Answer", "Answerer"),
-    "api.chooser": ("Choice", "Chooser"),
-    "api.evaluation": ("evaluate", "predict"),
-    "api.exporting": ("export",),
-    "api.extraction": ("extract",),
-    "api.files_only": ("import_features", "score"),
-    "api.loading": ("load",),
-    "api.training": ("train",),
+    "workflows.ablation": ("Variant", "ablate"),
+    "workflows.answerer": ("Answer", "Answerer"),
+    "workflows.chooser": ("Choice", "Chooser"),
+    "workflows.evaluation": ("evaluate", "predict"),
+    "workflows.exporting": ("export",),
+    "workflows.extraction": ("extract",),
+    "workflows.files_only": ("import_features", "score"),
+    "workflows.loading": ("load",),
+    "workflows.training": ("train",),
     "types": ("Box", "DeixisError", "Scene"),
 }
 

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -57,31 +56,6 @@ def region_names(labels: tuple[str, ...]) -> tuple[str, ...]:
     return (WHOLE_IMAGE, *box_names(label or "area" for label in labels[1:]))
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
-    """One question. Text tags a box as `[person2]`, whichever format it came from."""
-
-    id: str | int
-    image: str
-    question: str
-    source: str = ""
-    row: int = 0
-    answers: tuple[str, ...] = ()
-    answer_type: str | None = None
-    question_type: str | None = None
-    choices: tuple[str, ...] = ()
-    label: int | None = None
-    rationales: tuple[str, ...] = ()
-    rationale_label: int | None = None
-    boxes: tuple[Box, ...] | None = None
-    split: str | None = None
-    group: str | None = None
-
-    @property
-    def where(self) -> str:
-        return f"{self.source}, row {self.row}"
-
-
 @dataclass(frozen=True, eq=False)
 class Scene:
     """A perceived picture: K regions. First the whole image, then the objects, then any unlabelled tiles."""
@@ -132,56 +106,3 @@ class Parse(NamedTuple):
     tags: tuple[str, ...]
     heads: tuple[int, ...]
     relations: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Network:
-    """A frozen pretrained network. The revision is a Hub commit, or the digest of local files."""
-
-    name: str
-    revision: str | None = None
-    size: int = 0  # short side of its input, in pixels
-    folder: str | None = None  # where a local one is; no part of its identity
-
-    @property
-    def source(self) -> str:
-        return self.folder if self.folder and os.path.isdir(self.folder) else self.name
-
-    def __str__(self) -> str:
-        return self.name + (f"@{self.revision[:12]}" if self.revision else "") + (f":{self.size}" if self.size else "")
-
-
-MINILM = Network("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
-DEPTH_HEAD, NO_DEPTH, GLOVE, SPACY_PIPELINE = "head", "none", "glove", "en_core_web_md"
-DEPTH_HEAD_FILE, GLOVE_FILE = "depth_head.safetensors", "glove.safetensors"
-
-
-@dataclass(frozen=True)
-class Extractors:
-    """Everything that decides what perception gives. A model folder stores it, and is perceived by it."""
-
-    detector: Network = Network("facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", 384)
-    backbone: Network = Network("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 224)
-    depth: Network = Network(DEPTH_HEAD)
-    parser: Network = Network(SPACY_PIPELINE)
-    words: Network = MINILM
-    sentences: Network = MINILM
-    min_score: float = 0.4
-    max_objects: int = 20
-    tiles: int = 3  # a side of the grid that covers what the detector has no name for
-    depth_side: int = 64
-    features: str | None = None  # imported features, in place of the detector and the backbone
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.min_score <= 1 and 0 <= self.max_objects <= 100 and 0 <= self.tiles <= 10):
-            raise ValueError("min_score runs from 0 to 1, max_objects to 100 and tiles to 10")
-        if not 8 <= self.depth_side <= 512:
-            raise ValueError("depth_side runs from 8 to 512")
-
-    @property
-    def vision(self) -> str:
-        """Names the maker of scenes: equal strings mean interchangeable scenes."""
-        depth = f"depth {self.depth}/{self.depth_side}"
-        if self.features:
-            return f"imported {self.features}, {depth}"
-        return f"{self.detector}/{self.min_score}/{self.max_objects}/{self.tiles}, {self.backbone}, {depth}"

@@ -6,21 +6,19 @@ from typing import Any, Literal
 import msgspec
 from torch import nn
 
+from deixis.checkpoint import format1
+from deixis.models.catalog import family_named
+from deixis.models.family import Family
 from deixis.models.inputs import Sizes
-from deixis.models.pptmco.config import PptmcoConfig
-from deixis.models.pptmco.model import Pptmco
-from deixis.models.stcgn.config import StcgnConfig
-from deixis.models.stcgn.model import Stcgn
-from deixis.types import Extractors
+from deixis.perception.settings import Extractors
 
-FORMAT = 1
-Kind = Literal["stcgn", "pptmco"]
+FORMAT = 2
 Subtask = Literal["answer", "rationale"]
 
 
 @dataclass(frozen=True)
 class Description:
-    kind: Kind
+    kind: str
     config: dict[str, Any]  # every field is written out, so a later change of defaults cannot alter this model
     sizes: Sizes
     extractors: Extractors
@@ -33,8 +31,20 @@ class Description:
     relations: tuple[str, ...] = ()
     familiar_words: tuple[int, ...] = ()
     format: int = FORMAT
+    network_format: int = 1  # that of the network's design: a model tuned from an old one keeps its design
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.kind, self.network_format)
+
+    @property
+    def network_config(self) -> Any:
+        return msgspec.convert(self.config, self.family.config)
 
     def build(self) -> nn.Module:
-        if self.kind == "stcgn":
-            return Stcgn(self.sizes, msgspec.convert(self.config, StcgnConfig))
-        return Pptmco(self.sizes, msgspec.convert(self.config, PptmcoConfig))
+        return self.family.build(self.sizes, self.network_config)
+
+
+def family_of(kind: str, network_format: int = FORMAT) -> Family:
+    family = family_named(kind)
+    return format1.FAMILIES.get(kind, family) if network_format == 1 else family

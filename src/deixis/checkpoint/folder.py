@@ -1,8 +1,8 @@
 """Reading and writing model folders."""
 
 import shutil
-from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,14 @@ from torch import Tensor
 from deixis.checkpoint.description import FORMAT, Description
 from deixis.data.records import parse_json, read_bytes
 from deixis.files import replacing, write_json
-from deixis.types import DEPTH_HEAD, DEPTH_HEAD_FILE, GLOVE, GLOVE_FILE, DeixisError, Extractors, Network
+from deixis.perception.settings import (
+    OWN_FILES,
+    networks_of,
+)
+from deixis.types import DeixisError
 
 DESCRIPTION_FILE = "model.json"
 TRAINED_IMAGES_FILE = "trained_images.safetensors"
-OWN_FILES = {DEPTH_HEAD: DEPTH_HEAD_FILE, GLOVE: GLOVE_FILE}  # extractors that every model folder carries
-
-
-def networks_of(extractors: Extractors) -> Iterator[tuple[str, Network]]:
-    for field in fields(extractors):
-        if isinstance(network := getattr(extractors, field.name), Network):
-            yield field.name, network
 
 
 def read_description(folder: Path) -> Description:

@@ -100,7 +100,7 @@ def _look(image: Path, model: str | None, kind: str | None, boxes: Path | None, 
         figure_format(figure)
         if figure.exists() and figure.samefile(image):
             raise DeixisError(f"{figure}: that is the picture itself; name another file for the figure")
-    from deixis.api.loading import load, load_kind
+    from deixis.workflows.loading import load, load_kind
 
     loaded = load_kind(model, kind) if kind else load(model)
     return loaded, loaded.perceive(picture, given)

@@ -65,7 +65,7 @@ def cache(
     as_json: o.Json = False,
 ) -> None:
     """Show what is cached, or clear it."""
-    from deixis.store import location
+    from deixis import locations as location
 
     if names and not clear:
         raise BadParameter("names go with --clear")

@@ -9,11 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+from deixis.data.example import Example
 from deixis.data.records import csv_records, excel_records, is_json, json_records, read_bytes, to_text
 from deixis.data.table import is_header, read_table
 from deixis.data.vcr import read_vcr
 from deixis.data.vqa import read_vqa
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 FilePath = str | os.PathLike[str]
 

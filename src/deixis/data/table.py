@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from deixis.data.boxes import read_boxes
+from deixis.data.example import Example
 from deixis.data.limits import check_choices, check_text
 from deixis.data.records import Record, parse_json
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 LISTS = {"answer": "answers", "answers": "answers", "choice": "choices", "choices": "choices"}
 LISTS |= {"rationale": "rationales", "rationales": "rationales"}

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from deixis.data.example import Example
 from deixis.data.limits import MAX_BOXES, check_choices, check_text
 from deixis.data.records import Record, parse_json, read_bytes
-from deixis.types import Box, DeixisError, Example, box_names
+from deixis.types import Box, DeixisError, box_names
 
 Tokens = list[str | list[int]]
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from deixis.data.example import Example
 from deixis.data.limits import check_text
 from deixis.data.records import parse_json, read_text
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 
 class _Question(msgspec.Struct, gc=False):

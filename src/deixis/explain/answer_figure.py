@@ -6,7 +6,7 @@ from matplotlib.path import Path
 
 from deixis.explain.panels import ROW, Photo, matrix, pixels_of, ranked_bars, word_bars
 from deixis.explain.sheet import ACCENT, CHARACTER, INK, MUTED, WARM, Sheet, shortened
-from deixis.explain.traces import AnswerTrace
+from deixis.tasks.traces import AnswerTrace
 from deixis.types import Parse
 
 LABELLED_REGIONS = 5

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 
 from deixis.explain.panels import ROW, Photo, matrix, pixels_of, ranked_bars, word_bars
 from deixis.explain.sheet import ACCENT, Sheet, shortened
-from deixis.explain.traces import ChoiceTrace, Stage
+from deixis.tasks.traces import ChoiceTrace, Stage
 from deixis.types import Scene
 
 DEPTH_COLOURS = "magma_r"

@@ -9,8 +9,8 @@ from deixis.explain.answer_figure import draw_answer
 from deixis.explain.choice_figure import draw_choice, draw_scene
 from deixis.explain.pages import render_page
 from deixis.explain.sheet import Sheet, inline_svg, render
-from deixis.explain.traces import AnswerTrace, ChoiceTrace
 from deixis.files import write_bytes
+from deixis.tasks.traces import AnswerTrace, ChoiceTrace
 from deixis.types import DeixisError, Scene
 
 FORMATS = ("png", "svg", "pdf", "html")

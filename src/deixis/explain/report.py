@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from deixis.checkpoint.description import Description
+from deixis.data.example import Example
 from deixis.data.images import read_picture
 from deixis.data.questions import Questions
 from deixis.explain.pages import data_url, render_page
@@ -18,7 +19,7 @@ from deixis.files import write_bytes
 from deixis.scoring.answers import answer_type, consensus
 from deixis.scoring.calibration import interval, reliability
 from deixis.scoring.metrics import Outcome, grouped, percent, question_type
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 MISTAKES_A_GALLERY, GALLERIES, LISTED_TYPES = 10, 6, 65
 SUBTASKS = {"accuracy": "Accuracy", "q_a": "Q→A", "qa_r": "QA→R", "q_ar": "Q→AR"}

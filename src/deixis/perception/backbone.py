@@ -11,7 +11,7 @@ from transformers import AutoImageProcessor, AutoModel
 
 from deixis.hardware import fast_dtype
 from deixis.perception.pretrained import input_size, load_pretrained, to_pixels
-from deixis.types import Network
+from deixis.perception.settings import Network
 
 ANY_SHAPE = {"dinov2", "dinov2_with_registers", "resnet", "convnext", "convnextv2", "regnet"}
 

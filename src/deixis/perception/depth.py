@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import AutoImageProcessor, AutoModelForDepthEstimation
 
 from deixis.perception.pretrained import load_pretrained
-from deixis.types import Network
+from deixis.perception.settings import Network
 
 # These always predict distance. Depth Anything says which in its config; the others predict inverse depth.
 METRIC_MODELS = {"glpn", "zoedepth", "depth_pro", "prompt_depth_anything"}

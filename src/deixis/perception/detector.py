@@ -13,7 +13,7 @@ from transformers import DetrForObjectDetection
 
 from deixis.hardware import fast_dtype
 from deixis.perception.pretrained import input_size, load_pretrained, to_pixels
-from deixis.types import Network
+from deixis.perception.settings import Network
 
 DUPLICATE_OVERLAP = 0.7
 

@@ -8,9 +8,10 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from deixis.files import replacing
+from deixis.perception.settings import GLOVE_FILE
 from deixis.perception.text import own_vector
 from deixis.progress import track
-from deixis.types import GLOVE_FILE, DeixisError
+from deixis.types import DeixisError
 
 
 def convert_glove(source: Path, folder: Path) -> None:

@@ -11,7 +11,8 @@ from huggingface_hub import try_to_load_from_cache
 from PIL import Image
 from torch import Tensor
 
-from deixis.types import DeixisError, Network
+from deixis.perception.settings import Network
+from deixis.types import DeixisError
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

@@ -15,7 +15,8 @@ from deixis.perception.backbone import Appearance, Backbone
 from deixis.perception.depth import DepthHead, DepthModel, to_z
 from deixis.perception.detector import Detections, Detector
 from deixis.perception.regions import colour_map, pool, tile_boxes
-from deixis.types import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, Box, DeixisError, Extractors, Scene
+from deixis.perception.settings import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, Extractors
+from deixis.types import Box, DeixisError, Scene
 
 WHOLE_BOX = np.array([[0, 0, 1, 1]], np.float32)
 

@@ -10,8 +10,9 @@ from pathlib import Path
 import spacy
 from filelock import FileLock
 
+from deixis.perception.settings import SPACY_PIPELINE, Network
 from deixis.progress import note
-from deixis.types import SPACY_PIPELINE, DeixisError, Network, Parse
+from deixis.types import DeixisError, Parse
 
 PACKAGE = "spacy-model-en_core_web_md ==3.8.0"
 PACKAGE_SHA256 = "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c"

@@ -11,7 +11,8 @@ from transformers import AutoModel, AutoTokenizer
 
 from deixis.perception.packing import pack_linear_layers
 from deixis.perception.pretrained import load_pretrained
-from deixis.types import DeixisError, Network
+from deixis.perception.settings import Network
+from deixis.types import DeixisError
 
 TOKENS_A_BATCH = 4096
 

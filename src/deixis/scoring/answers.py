@@ -5,8 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from deixis.data.example import Example
 from deixis.scoring.vqa_rule import normalise, vqa_score
-from deixis.types import Example
 
 VQA_PANEL = 10  # questions with exactly this many answers are scored by VQA's rule
 NUMERAL = re.compile(r"(-?)(?=\.?[0-9])(0|[1-9][0-9]*)?(?:\.([0-9]+))?")

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from deixis.data.example import Example
 from deixis.scoring.answers import VQA_PANEL, answer_score, answer_type, consensus, match_key
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 OFFICIAL_RULE = "official VQA accuracy (2021)"
 MATCH_RULE = "match, ignoring case, spacing and number spelling"

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from deixis.data.example import Example
 from deixis.data.questions import Questions
 from deixis.data.records import Record, csv_records, is_json, json_records, read_text
 from deixis.data.table import cell_text
 from deixis.files import write_bytes
 from deixis.scoring.metrics import Pick, require_references, score_choices, score_open
-from deixis.types import DeixisError, Example
+from deixis.types import DeixisError
 
 FOUR = range(4)
 ANSWER_COLUMNS = [f"answer_{answer}" for answer in FOUR]

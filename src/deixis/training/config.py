@@ -51,30 +51,3 @@ class TrainingConfig:
             patience=self.patience or max(4, epochs // 2),
             noam_warmup=self.noam_warmup or min(max(epochs * steps // 15, 1), 2000),
         )
-
-
-STCGN_SMALL = TrainingConfig()
-STCGN_PAPER = TrainingConfig(
-    epochs=30,
-    batch_size=256,
-    optimizer="adamax",
-    rate=4e-3,
-    weight_decay=0,
-    clip=0.25,
-    schedule="plateau",
-    warmup_epochs=4,
-)
-PPTMCO_SMALL = TrainingConfig(rate=1e-3, noam_peak=7e-4, pemrc=True)
-PPTMCO_PAPER = TrainingConfig(
-    epochs=30,
-    batch_size=96,
-    optimizer="adam",
-    rate=2e-4,
-    weight_decay=1e-4,
-    schedule="plateau",
-    plateau_factor=0.25,
-    noam_peak=0.25 / math.sqrt(1024 * 2000),  # factor 0.25, size 1024, warm-up 2000
-    noam_warmup=2000,
-    patience=3,
-    pemrc=True,
-)

@@ -6,7 +6,7 @@ Batch order and dropout are functions of the seed and the step, so a resumed run
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,15 +17,15 @@ import torch
 from torch import Tensor, nn
 
 from deixis.hardware import fast_dtype, tune_cpu
+from deixis.processes import join_processes, map_batches
 from deixis.progress import note, track
-from deixis.training.batches import batch_order
+from deixis.tasks.batches import batch_order
+from deixis.tasks.task import Task
 from deixis.training.config import TrainingConfig
 from deixis.training.log import EpochLog
 from deixis.training.optimizers import build_optimizer, learning_rate
 from deixis.training.pemrc import blend
-from deixis.training.processes import join_processes, map_batches
 from deixis.training.state import Position, load_state, save_state
-from deixis.training.tasks import Task
 from deixis.types import DeixisError
 
 History = list[dict[str, Any]]
@@ -40,7 +40,9 @@ class Piece(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, network: nn.Module, task: Task, config: TrainingConfig) -> None:
+    def __init__(
+        self, network: nn.Module, task: Task, config: TrainingConfig, noam_weights: Iterable[nn.Parameter] = ()
+    ) -> None:
         self.task, self.config = task, config.suited_to(len(task))
         assert self.config.batch_size and self.config.epochs and self.config.patience
         self.batch_size, self.epochs, self.patience = self.config.batch_size, self.config.epochs, self.config.patience
@@ -52,7 +54,7 @@ class Trainer:
             weight.requires_grad_(not any(part in name for part in config.frozen))
         self.network = network.to(self.device)
         self.estimate = copy.deepcopy(network).requires_grad_(False) if config.pemrc else network
-        self.optimizer = build_optimizer(network, config)
+        self.optimizer = build_optimizer(network, config, noam_weights)
         self.shared = self.processes.prepare_model(network)
         self.position = Position()
         native = fast_dtype(self.device) == torch.bfloat16

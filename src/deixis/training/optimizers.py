@@ -1,21 +1,21 @@
 """The optimiser and its rates. A rate is a function of the step, so resuming and process count cannot shift it."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import nn
 
-from deixis.models.pptmco.transformer import Transformer
 from deixis.training.config import TrainingConfig
 
 WARMUP_SHARE, FINAL_SHARE = 0.06, 0.02
 
 
-def build_optimizer(network: nn.Module, config: TrainingConfig) -> torch.optim.Optimizer:
+def build_optimizer(
+    network: nn.Module, config: TrainingConfig, noam_weights: Iterable[nn.Parameter] = ()
+) -> torch.optim.Optimizer:
     """One optimiser; the paper's two are its groups, so neither can be left out of a step or a checkpoint."""
-    in_transformers = {
-        id(p) for module in network.modules() if isinstance(module, Transformer) for p in module.parameters()
-    }
+    in_transformers = set(map(id, noam_weights))
     groups: dict[tuple[bool, float], list[nn.Parameter]] = {}
     for weight in network.parameters():
         if weight.requires_grad:

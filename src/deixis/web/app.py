@@ -17,13 +17,13 @@ from pydantic import BaseModel
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from deixis.api.model import Model
 from deixis.data.images import read_picture
 from deixis.data.limits import check_text
 from deixis.data.records import parse_json
 from deixis.types import DeixisError, Scene, printable
 from deixis.web.guard import MAX_UPLOAD_BYTES, UPLOAD_PATH, Guard
 from deixis.web.views import answer_view, choice_view, scene_view
+from deixis.workflows.model import Model
 
 MAX_SCENES = 256
 MAX_QUESTIONS = 32

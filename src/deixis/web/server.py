@@ -8,12 +8,12 @@ from urllib.parse import quote
 import uvicorn
 from PIL import Image
 
-from deixis.api.answerer import Answerer
-from deixis.api.loading import load
 from deixis.progress import note
 from deixis.types import DeixisError
 from deixis.web.app import create_app
 from deixis.web.guard import is_loopback
+from deixis.workflows.answerer import Answerer
+from deixis.workflows.loading import load
 
 MAX_CONNECTIONS = 256
 

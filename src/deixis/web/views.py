@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from deixis.api.answerer import Answer
-from deixis.api.chooser import Choice
 from deixis.explain.choice_figure import DEPTH_COLOURS
 from deixis.explain.pages import data_url
 from deixis.types import Scene
+from deixis.workflows.answerer import Answer
+from deixis.workflows.chooser import Choice
 
 PICTURE_SIDE = 1024
 

@@ -1,1 +1,0 @@
-"""Joins the parts. `deixis` exports the public names lazily."""

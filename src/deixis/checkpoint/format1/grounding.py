@@ -1,0 +1,111 @@
+"""Beyond the papers: ties words to regions, through the space that words, labels and answers share.
+
+Because it compares vectors, what it learns about one noun carries over to the others.
+S texts, N words, K regions, W all words, R all regions, E a word vector's width.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deixis.checkpoint.format1.layers import Linear, product
+from deixis.models.inputs import Regions, Sizes
+from deixis.models.ragged import Ragged, take
+from deixis.types import COLOUR_BINS
+
+EVIDENCE_WIDTH = 5
+COUNT_BUMPS = 11
+
+
+class Ties(NamedTuple):
+    named: Tensor  # S N K: how surely a word names a region's label; 0 at padding
+    resembled: Tensor  # S N K: where a word's look is; sums to 1 over regions, 0 at padding
+    evidence: Tensor  # W EVIDENCE_WIDTH: whether, and how many times, a word is in the picture
+
+
+class Concepts(nn.Module):
+    """Appearance as a direction in word space: its product with a word says how much likelier it makes that word."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        seen = sizes.features + COLOUR_BINS
+        self.whole = Linear(2 * seen + sizes.words, sizes.words)
+        self.part = Linear(seen, sizes.words)
+
+    def forward(self, regions: Regions) -> Tensor:
+        """R E. The whole image's row also draws on the mean region, and on the labels of all that was detected."""
+        layout, first = regions.layout, regions.layout.tensor(regions.layout.starts)
+        features = functional.layer_norm(regions.features, regions.features.shape[1:])
+        seen = torch.cat([features, 16 * (regions.colours.sqrt() - 0.1)], -1)
+        detected = functional.normalize(layout.sum(regions.labels * regions.scores[:, None] ** 4), eps=1)
+        whole = self.whole(torch.cat([take(seen, first), layout.mean(seen), 10 * detected], -1))
+        return self.part(seen).index_copy(0, first, whole)
+
+
+class Grounding(nn.Module):
+    def __init__(self, sizes: Sizes, rank: int = 64) -> None:
+        super().__init__()
+        self.concepts = Concepts(sizes)
+        self.word_kind = Linear(sizes.words, rank)
+        self.label_kind = Linear(sizes.words, rank)
+        self.sharpness = nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, words: Tensor, layout: Ragged, regions: Regions, concepts: Tensor, images: np.ndarray) -> Ties:
+        """`images` says which image each of the texts in `layout` is about."""
+        around, rows = regions.layout.select(images)
+        rows = around.pad(rows)  # S K
+        is_pair = layout.mask[:, :, None] & around.mask[:, None]
+        words, labels = functional.normalize(words), functional.normalize(regions.labels)
+        padded, scores = layout.pad(words), take(regions.scores, rows)[:, None]
+        # Likeness finds "dogs" for dog at once; the learnt term adds "man" for person.
+        likeness = product(padded, take(labels, rows).mT).float()
+        kinship = product(layout.pad(self.word_kind(4 * words)), take(self.label_kind(4 * labels), rows).mT)
+        named = (16 * self.sharpness * (likeness - 0.72) + kinship).sigmoid() * (is_pair & (scores > 0))
+        look = product(padded, take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
+        evidence = [
+            look[..., 0] / 2,
+            look.logsumexp(-1) / 2,
+            (named * scores).amax(-1) * 2,
+            (named * scores**8).amax(-1) * 2,
+            (named * scores**4).sum(-1).log1p(),
+        ]
+        return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
+
+
+class Subject(nn.Module):
+    """Which regions a text is about: its words' ties, weighted by how much each word matters."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weigh = Linear(width, 2)
+
+    def forward(self, states: Tensor, words: Ragged, ties: Ties) -> tuple[Tensor, Tensor]:
+        """S K each: how surely a region is named, and a bias for attention."""
+        by_label, by_look = words.pad(self.weigh(states)).float().unbind(-1)  # S N
+        named = ((by_label[..., None] + 2).sigmoid() * ties.named).amax(1)
+        looks = product(by_look.masked_fill(~words.mask, -torch.inf).softmax(-1)[:, None], ties.resembled)[:, 0]
+        return named, 3 * named + (looks.float() + 1e-4).log()
+
+
+def count_bump(count: Tensor) -> Tensor:
+    """S COUNT_BUMPS: a soft count as a bump among 0 to 10, which one linear layer can read."""
+    distances = count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)
+    return 4 * (-1.5 * distances**2).exp()
+
+
+def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:
+    """What perception knows of a region beyond its appearance, each at about unit variance."""
+    extras = []
+    if labels:
+        scores = regions.scores[:, None]
+        extras += [functional.normalize(regions.labels) * scores * 12, 2 * scores, 4 * scores**8]
+    if colour:
+        extras.append(8 * regions.colours.sqrt())
+    return extras
+
+
+def extras_width(sizes: Sizes, labels: bool, colour: bool) -> int:
+    return labels * (sizes.words + 2) + colour * COLOUR_BINS

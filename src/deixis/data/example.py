@@ -1,0 +1,49 @@
+"""A question as every format gives it, and the reference to its picture."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from deixis.types import Box
+
+
+class EmbeddedPicture(Protocol):
+    """A picture's bytes inside another file. They are read only when needed, so that memory stays flat."""
+
+    @property
+    def digest(self) -> str:
+        """What `files.file_digest` would give for a file of these bytes."""
+
+    def read(self) -> bytes: ...
+
+
+PictureReference = str | EmbeddedPicture  # a path, or bytes inside a file
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """One question. Text tags a box as `[person2]`, whichever format it came from."""
+
+    id: str | int
+    image: str  # a path; for an embedded picture, just a name to show
+    question: str
+    source: str = ""
+    row: int = 0
+    answers: tuple[str, ...] = ()
+    answer_type: str | None = None
+    question_type: str | None = None
+    choices: tuple[str, ...] = ()
+    label: int | None = None
+    rationales: tuple[str, ...] = ()
+    rationale_label: int | None = None
+    boxes: tuple[Box, ...] | None = None
+    split: str | None = None
+    group: str | None = None
+    embedded: EmbeddedPicture | None = None
+
+    @property
+    def picture(self) -> PictureReference:
+        return self.embedded or self.image
+
+    @property
+    def where(self) -> str:
+        return f"{self.source}, row {self.row}"

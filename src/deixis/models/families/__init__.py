@@ -1,0 +1,1 @@
+"""For each model: its presets, its builder, and what the rest of Deixis must know of it."""

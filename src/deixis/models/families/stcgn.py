@@ -1,0 +1,50 @@
+"""STCGN's presets and ablations."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from deixis.models.family import Family, Preset
+from deixis.models.stcgn.config import PAPER, SMALL, SMALL_PAPER, StcgnConfig
+from deixis.models.stcgn.model import Stcgn
+
+PAPER_TRAINING = {
+    "training.epochs": 30,
+    "training.batch_size": 256,
+    "training.optimizer": "adamax",
+    "training.rate": 4e-3,
+    "training.weight_decay": 0,
+    "training.clip": 0.25,
+    "training.schedule": "plateau",
+    "training.warmup_epochs": 4,
+}
+
+
+def _set_answer_vectors(network: Stcgn, vectors: Tensor) -> None:
+    if network.answers:
+        network.answers.vectors.copy_(functional.normalize(vectors))
+
+
+STCGN = Family(
+    task="open",
+    config=StcgnConfig,
+    build=Stcgn,
+    presets={
+        "small": Preset(SMALL),
+        "small-paper": Preset(SMALL_PAPER),
+        "paper": Preset(PAPER, PAPER_TRAINING),
+        "tiny": Preset(StcgnConfig(8, 16, 4, 2, 16, 16, 32, 16, 2, 64)),
+    },
+    ablations={
+        "full": {},
+        **{f"no-{module}": {f"model.{module}": False} for module in ("tcn", "mpn", "sha")},
+        **{f"rounds-{rounds}": {"model.rounds": rounds} for rounds in (1, 2, 4, 6)},
+    },
+    without_input={
+        "depth": {"model.depth": False},
+        "labels": {"model.labels": False, "model.counting": False},
+        "colours": {"model.colour": False},
+    },
+    reads_sentences=lambda config: config.sentence_vectors,
+    answer_rows=("w16.weight", "w16.bias"),
+    set_answer_vectors=_set_answer_vectors,
+)
