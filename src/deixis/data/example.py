@@ -38,6 +38,7 @@ class Example:
     boxes: tuple[Box, ...] | None = None
     split: str | None = None
     group: str | None = None
+    other_columns: tuple[tuple[str, str], ...] = ()  # by their own headings; `predict` copies them to its sheet
     embedded: EmbeddedPicture | None = None
 
     @property

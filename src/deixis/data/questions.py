@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from deixis.data.example import Example
+from deixis.data.reading import Reading
 from deixis.data.records import csv_records, excel_records, is_json, json_records, read_bytes, to_text
 from deixis.data.table import is_header, read_table
 from deixis.data.vcr import read_vcr
@@ -69,17 +70,18 @@ def holds_questions(path: Path) -> bool:
 
 
 def _read(path: Path, images: Path | None, annotations: Path | None, group_by: str | None, boxes: bool) -> Questions:
+    reading = Reading(images, annotations, group_by)
     data = read_bytes(path)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise DeixisError(f"{path}: an old or password-protected Excel file; save it as .xlsx or CSV")
     if data.startswith(b"PK\x03\x04"):
-        return Questions(path, "table", *read_table(excel_records(data, path, is_header), path, images, group_by))
+        return Questions(path, "table", *read_table(excel_records(data, path, is_header), path, reading))
     text = to_text(data)
     del data
     if not text.strip():
         return Questions(path, "table", [])
     if not is_json(text):
-        return Questions(path, "table", *read_table(csv_records(text, path, is_header), path, images, group_by))
+        return Questions(path, "table", *read_table(csv_records(text, path, is_header), path, reading))
     if re.match(r"\s*\{", text) and (official := re.search(r'"(questions|annotations)"\s*:\s*\[\s*\{', text[:10_000])):
         if official[1] == "questions":
             examples, split = read_vqa(text, path, images, annotations)
@@ -91,4 +93,4 @@ def _read(path: Path, images: Path | None, annotations: Path | None, group_by: s
         return Questions(path, "table", [])
     if isinstance(first[1], dict) and "img_fn" in first[1]:
         return Questions(path, "vcr", read_vcr(chain([first], records), path, images, boxes))
-    return Questions(path, "table", *read_table(chain([first], records), path, images, group_by))
+    return Questions(path, "table", *read_table(chain([first], records), path, reading))

@@ -11,6 +11,7 @@ from typing import Any
 from deixis.data.boxes import read_boxes
 from deixis.data.example import Example
 from deixis.data.limits import check_choices, check_text
+from deixis.data.reading import Reading
 from deixis.data.records import Record, parse_json
 from deixis.types import DeixisError
 
@@ -42,14 +43,12 @@ def cell_text(value: Any) -> str:
     return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
 
 
-def read_table(
-    records: Iterable[Record], path: Path, images: Path | None, group_by: str | None
-) -> tuple[list[Example], list[str]]:
+def read_table(records: Iterable[Record], path: Path, reading: Reading) -> tuple[list[Example], list[str]]:
     """The examples, and the names of the columns that were not used."""
     examples: list[Example] = []
     columns: dict[str, None] = {}
-    group_by = group_by and column_name(group_by)
-    locate = functools.cache(lambda name: _locate(name, images or path.parent))
+    group_by = reading.group_by and column_name(reading.group_by)
+    locate = functools.cache(lambda name: _locate(name, reading.images or path.parent))
     for number, record in records:
         try:
             if not (row := _tidy(record)):
