@@ -37,6 +37,10 @@ def file_digests(paths: Iterable[str]) -> dict[str, str | OSError]:
     return digests
 
 
+def is_memo(path: Path) -> bool:
+    return path.parent == cache_root() / "digests" and len(path.name) == 32 and bool(_read_memo(path))
+
+
 def _digest(path: str, known: dict[str, str]) -> str:
     status = os.stat(path)
     stamp = fingerprint(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

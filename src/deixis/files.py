@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import re
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,11 +23,12 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
     try:
         temporary.touch()
-        mode = temporary.stat().st_mode
+        mode = (path if path.exists() else temporary).stat().st_mode
+        temporary.chmod(mode | stat.S_IWUSR)
         yield temporary
-        temporary.chmod(mode)  # safetensors makes its files private, whatever the umask
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
+        temporary.chmod(mode)  # safetensors makes its files private, whatever the umask
         temporary.replace(path)
     except (OSError, SafetensorError) as error:
         raise OSError(
@@ -33,6 +36,11 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def is_partial(path: Path) -> bool:
+    """Whether this is a temporary name of `replacing`'s, which a killed process may leave behind."""
+    return re.fullmatch(rf"\.[0-9a-f]{{16}}\{PARTIAL}", path.name) is not None
 
 
 def write_bytes(path: Path, data: bytes) -> None:

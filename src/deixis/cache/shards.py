@@ -15,13 +15,14 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from deixis.digests import file_digests
-from deixis.files import PARTIAL, write_bytes
+from deixis.files import is_partial, write_bytes
 from deixis.progress import note
 
 Record = dict[str, np.ndarray]
 SHARD_BYTES = 64 << 20
 SHARD_SECONDS = 15  # the most work that a killed process loses
 ABANDONED_SECONDS = 3600
+SHARD_NAMES = "[0-9a-f]" * 32 + ".safetensors"
 OFFSETS = ".offsets"
 
 
@@ -31,6 +32,10 @@ def text_array(text: str) -> np.ndarray:
 
 def array_text(array: np.ndarray) -> str:
     return array.tobytes().decode()
+
+
+def is_shard(path: Path) -> bool:
+    return path.match(SHARD_NAMES) and file_digests([str(path)])[str(path)] == path.stem
 
 
 def _hashed(keys: Iterable[str]) -> np.ndarray:
@@ -45,7 +50,7 @@ class Store:
     def refresh(self) -> None:
         """Take in what other processes wrote, and drop what is damaged."""
         self._paths = []
-        for name, digest in file_digests(map(str, sorted(self.folder.glob("*.safetensors")))).items():
+        for name, digest in file_digests(map(str, sorted(self.folder.glob(SHARD_NAMES)))).items():
             if digest == Path(name).stem:
                 self._paths.append(name)
             elif isinstance(digest, PermissionError):
@@ -120,7 +125,7 @@ class Store:
         write_bytes(self.folder / f"{hashlib.sha256(data).hexdigest()[:32]}.safetensors", data)
 
     def _sweep(self) -> None:
-        for path in self.folder.glob(f".*{PARTIAL}"):
+        for path in filter(is_partial, self.folder.glob(".*")):
             try:
                 if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                     path.unlink()

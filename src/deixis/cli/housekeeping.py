@@ -65,13 +65,14 @@ def cache(
     as_json: o.Json = False,
 ) -> None:
     """Show what is cached, or clear it."""
-    from deixis import locations as location
+    from deixis.cache import housekeeping
+    from deixis.locations import cache_root
 
     if names and not clear:
         raise BadParameter("names go with --clear")
     if clear:
-        location.clear(names or [])
-    held, root = location.holdings(), location.cache_root()
+        housekeeping.clear(names or [])
+    held, root = housekeeping.holdings(), cache_root()
     lines = [f"{part.bytes / 1e6:12,.1f} MB  {part.name}" + " (imported)" * part.imported for part in held]
     show(
         {"folder": str(root), "parts": [part._asdict() for part in held]}, as_json, [str(root), *(lines or ["(empty)"])]
