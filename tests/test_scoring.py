@@ -154,6 +154,7 @@ def test_the_leaderboard_conditions_each_group_on_its_own_answer(tmp_path):
         [row | {"annot_id": f"={n}", "answer_label": n, "rationale_label": 3 - n} for n in (0, 1)],
     )
     prediction = {
+        "answer": 0,
         "answer_probabilities": [0.7, 0.1, 0.1, 0.1],
         BY_ANSWER: [[float(r == 3 - a) for r in range(4)] for a in range(4)],
     }

@@ -1,6 +1,8 @@
 """A question as every format gives it, and the reference to its picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from deixis.types import Box
@@ -24,7 +26,7 @@ class Example:
     """One question. Text tags a box as `[person2]`, whichever format it came from."""
 
     id: str | int
-    image: str  # a path; for an embedded picture, just a name to show
+    image: str  # a path; for an embedded picture, a name that no other picture has
     question: str
     source: str = ""
     row: int = 0
@@ -40,6 +42,8 @@ class Example:
     group: str | None = None
     other_columns: tuple[tuple[str, str], ...] = ()  # by their own headings; `predict` copies them to its sheet
     embedded: EmbeddedPicture | None = None
+    rule: str | None = None  # a name in scoring/rules.py, where the data's makers published their own
+    counted: bool = True  # some published rules leave questions out of the total
 
     @property
     def picture(self) -> PictureReference:
@@ -48,3 +52,18 @@ class Example:
     @property
     def where(self) -> str:
         return f"{self.source}, row {self.row}"
+
+
+@dataclass(frozen=True)
+class Questions:
+    """All that a source holds."""
+
+    path: Path
+    format: str  # the name of one of formats.FORMATS
+    examples: list[Example]
+    ignored_columns: Sequence[str] = ()
+    official_split: str = ""
+
+    @property
+    def has_choices(self) -> bool:
+        return bool(self.examples[0].choices)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -10,16 +11,36 @@ from deixis.scoring.vqa_rule import normalise, vqa_score
 
 VQA_PANEL = 10  # questions with exactly this many answers are scored by VQA's rule
 NUMERAL = re.compile(r"(-?)(?=\.?[0-9])(0|[1-9][0-9]*)?(?:\.([0-9]+))?")
+DECIMAL_COMMA = re.compile(r"-?(0|[1-9][0-9]*),[0-9]+")
+THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")  # 1,000 is one or a thousand, so it stays text
+SAME_LETTER = ("<wide>", "<narrow>", "<compat>", "<isolated>", "<initial>", "<medial>", "<final>")
+# Curly quotes, the minus sign and hyphens, which editors put in unasked, and marks that cannot be seen.
+TYPOGRAPHY = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2212\u2010\u2011", "''\"\"---", "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+)
 
 
 @functools.lru_cache(1 << 17)
 def match_key(text: str) -> str:
-    """Ignores only case, spacing and a numeral's spelling: VQA's normaliser would merge ER+ with ER-."""
-    text = " ".join(text.casefold().split())
+    """Ignores only case, spacing and how a letter or numeral is spelt: VQA's normaliser would merge ER+ with ER-."""
+    text = " ".join(_plain_letters(text).split())
+    if DECIMAL_COMMA.fullmatch(text) and not THOUSANDS.fullmatch(text):
+        text = text.replace(",", ".")
     if numeral := NUMERAL.fullmatch(text):
         sign, whole, fraction = numeral.groups("")
         return f"{sign}{whole or 0}.{fraction}".rstrip("0").rstrip(".")
     return text
+
+
+def _plain_letters(text: str) -> str:
+    """One spelling, in lower case, for what reads the same. All of NFKC would go too far: 10² is not 102."""
+    if text.isascii():
+        return text.casefold()
+    letters = (
+        unicodedata.normalize("NFKD", letter) if unicodedata.decomposition(letter).startswith(SAME_LETTER) else letter
+        for letter in unicodedata.normalize("NFD", text)
+    )
+    return unicodedata.normalize("NFC", "".join(letters).translate(TYPOGRAPHY).casefold())
 
 
 def answer_score(prediction: str, answers: Sequence[str]) -> float:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from deixis.data.example import Example
-from deixis.scoring.answers import VQA_PANEL, answer_score, answer_type, consensus, match_key
+from deixis.scoring.answers import answer_type, consensus, match_key
+from deixis.scoring.intervals import interval_by_picture
+from deixis.scoring.rules import MATCH, VQA, example_score, rule_of
 from deixis.types import DeixisError
 
-OFFICIAL_RULE = "official VQA accuracy (2021)"
-MATCH_RULE = "match, ignoring case, spacing and number spelling"
 CHOICE_RULE = "multiple choice; QA->R is given the right answer"
 
 
@@ -36,7 +36,7 @@ class Outcome:
 
     scores: dict[str, Any]
     predicted: list[str]
-    confidences: list[float]
+    confidences: list[float]  # empty where a predictions file gives none
     parts: dict[str, list[float]]  # from 0 to 1, for "accuracy" or for each subtask
 
     @property
@@ -61,7 +61,7 @@ def require_references(examples: Iterable[Example]) -> None:
 
 
 def open_scores(examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
-    return [answer_score(answer, example.answers) for example, answer in zip(examples, answers, strict=True)]
+    return [example_score(example, answer) for example, answer in zip(examples, answers, strict=True)]
 
 
 def grouped(names: Iterable[str], scores: Iterable[float]) -> dict[str, list[float]]:
@@ -76,20 +76,61 @@ def question_type(example: Example) -> str:
     return example.question_type or " ".join(example.question.casefold().split()[:2])
 
 
+def open_outcome(examples: Sequence[Example], answers: Sequence[str], confidences: Sequence[float] = ()) -> Outcome:
+    earned = open_scores(examples, answers)
+    return Outcome(_open_summary(examples, answers, earned), list(answers), list(confidences), {"accuracy": earned})
+
+
 def score_open(examples: Sequence[Example], answers: Sequence[str]) -> dict[str, Any]:
-    scores = open_scores(examples, answers)
-    panels = {len(example.answers) == VQA_PANEL for example in examples}
-    rules = {True: OFFICIAL_RULE, False: MATCH_RULE}
+    return open_outcome(examples, answers).scores
+
+
+def _open_summary(examples: Sequence[Example], answers: Sequence[str], earned: Sequence[float]) -> dict[str, Any]:
+    kept = [index for index, example in enumerate(examples) if example.counted]
+    if not kept:
+        raise DeixisError(f"{examples[0].source}: its published rule leaves out every one of these questions")
+    counted, scores = [examples[index] for index in kept], [earned[index] for index in kept]
+    rules = list(dict.fromkeys(map(rule_of, counted)))
+    mixed_table = set(rules) == {VQA, MATCH}
     result = {
-        "questions": len(examples),
-        "rule": rules[panels.pop()] if len(panels) == 1 else f"{OFFICIAL_RULE} with ten answers; else {MATCH_RULE}",
+        "questions": len(counted),
+        "rule": f"{VQA.title} with ten answers; else {MATCH.title}"
+        if mixed_table
+        else "; ".join(r.title for r in rules),
         "accuracy": percent(scores),
-        "by_answer_type": {name: percent(group) for name, group in grouped(map(answer_type, examples), scores).items()},
+        "interval": list(interval_by_picture(scores, [example.image for example in counted])),
+        "by_answer_type": _percent_by(map(answer_type, counted), scores),
     }
-    if all(example.question_type for example in examples):
-        by_type = grouped(map(question_type, examples), scores)
-        result["by_question_type"] = {name: percent(group) for name, group in by_type.items()}
+    if all(example.question_type for example in counted):
+        result["by_question_type"] = _percent_by(map(question_type, counted), scores)
+    if len(counted) < len(examples):
+        result["not_counted"] = len(examples) - len(counted)
+    if len(rules) == 1 and rules[0].further_scores:
+        result |= rules[0].further_scores(counted, [answers[index] for index in kept])
     return result
+
+
+def _percent_by(names: Iterable[str], scores: Iterable[float]) -> dict[str, float]:
+    return {name: percent(group) for name, group in grouped(names, scores).items()}
+
+
+def choice_outcome(examples: Sequence[Example], picks: Sequence[Pick], confidences: Sequence[float] = ()) -> Outcome:
+    parts = choice_scores(examples, picks)
+    scores = {
+        "questions": len(examples),
+        "rule": CHOICE_RULE,
+        **{name: percent(values) if values else None for name, values in parts.items()},
+        "interval": list(interval_by_picture(parts["q_a"], [example.image for example in examples])),
+    }
+    texts = [example.choices[pick.answer] for example, pick in zip(examples, picks, strict=True)]
+    if not confidences and all(len(pick.answer_probabilities) for pick in picks):
+        confidences = [max(pick.answer_probabilities) for pick in picks]
+    return Outcome(scores, texts, list(confidences), parts)
+
+
+def score_choices(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[str, Any]:
+    """The interval is Q->A's."""
+    return choice_outcome(examples, picks).scores
 
 
 def choice_scores(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[str, list[float]]:
@@ -103,11 +144,6 @@ def choice_scores(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[st
             scores["qa_r"].append(float(pick.rationale(example.label) == example.rationale_label))
             scores["q_ar"].append(scores["q_a"][-1] * scores["qa_r"][-1])
     return scores
-
-
-def score_choices(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[str, Any]:
-    scores = {name: percent(values) if values else None for name, values in choice_scores(examples, picks).items()}
-    return {"questions": len(examples), "rule": CHOICE_RULE, **scores}
 
 
 def blind_guesses(train: Sequence[Example], examples: Sequence[Example]) -> list[Any]:
