@@ -1,5 +1,10 @@
-"""Frozen linear layers with their weights laid out ahead of time. A short text takes a CPU half as long this way."""
+"""Frozen linear layers with their weights laid out ahead of time, which halves a CPU's time for a short text.
 
+This uses two private operators of torch: its public `to_mkldnn` gives a quarter of that gain. They are tried on a
+small layer first, and a torch in which they are gone or differ gets plain layers.
+"""
+
+import functools
 import platform
 
 import torch
@@ -10,9 +15,9 @@ ROW_STEP = 16
 
 
 class PackedLinear(nn.Module):
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(linear.weight, ROW_STEP), linear.bias
+        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, ROW_STEP), bias
 
     def forward(self, values: Tensor) -> Tensor:
         rows = values.flatten(0, -2)
@@ -24,8 +29,18 @@ class PackedLinear(nn.Module):
 
 
 def pack_linear_layers(network: nn.Module, device: torch.device) -> None:
-    if device.type == "cpu" and platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available():
+    """For a network that only calls its linear layers, and never reads their weights."""
+    if device.type == "cpu" and platform.machine() in ("x86_64", "AMD64") and packing_works():
         for parent in list(network.modules()):
             for name, child in parent.named_children():
                 if type(child) is nn.Linear:
-                    setattr(parent, name, PackedLinear(child))
+                    setattr(parent, name, PackedLinear(child.weight, child.bias))
+
+
+@functools.cache
+def packing_works() -> bool:
+    weight, bias, values = torch.arange(12.0).view(4, 3), torch.arange(4.0), torch.arange(6.0).view(2, 3)
+    try:
+        return torch.equal(PackedLinear(weight, bias)(values), functional.linear(values, weight, bias).float())
+    except (AttributeError, RuntimeError, TypeError):
+        return False

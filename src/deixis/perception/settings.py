@@ -52,6 +52,16 @@ class Extractors:
             raise ValueError("depth_side runs from 8 to 512")
 
     @property
+    def provides(self) -> frozenset[str]:
+        """Which of "depth", "labels" and "colours" its scenes hold. Given boxes bring their own labels."""
+        holds = {
+            "depth": self.depth.name != NO_DEPTH and not (self.features and self.depth.name == DEPTH_HEAD),
+            "labels": not self.features and self.max_objects > 0,
+            "colours": not self.features,
+        }
+        return frozenset(name for name, is_held in holds.items() if is_held)
+
+    @property
     def vision(self) -> str:
         """Names the maker of scenes: equal strings mean interchangeable scenes."""
         depth = f"depth {self.depth}/{self.depth_side}"

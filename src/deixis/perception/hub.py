@@ -1,0 +1,34 @@
+"""Single files of a Hugging Face Hub repository."""
+
+from pathlib import Path
+
+from deixis.perception.settings import Network
+from deixis.types import DeixisError
+
+
+def named_network(name: str) -> Network:
+    """From OWNER/NAME, or OWNER/NAME@REVISION."""
+    repository, _, revision = name.partition("@")
+    return Network(repository, revision or None)
+
+
+def cached_file(network: Network, file: str) -> Path | None:
+    """Where an earlier download put the file. This makes no request."""
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        path = try_to_load_from_cache(network.name, file, revision=network.revision)
+    except (OSError, ValueError):  # no repository could have this name
+        return None
+    return Path(path) if isinstance(path, str) else None
+
+
+def hub_file(network: Network, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(network.name, file, revision=network.revision))
+    except Exception as error:  # a connection that breaks raises the HTTP client's own errors
+        raise DeixisError(
+            f"{network.name}: the Hugging Face Hub did not give its {file} ({type(error).__name__})"
+        ) from error
