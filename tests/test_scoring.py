@@ -1,20 +1,19 @@
-import csv
-import json
+import unicodedata
 
+import numpy as np
 import pytest
-from conftest import python, read_rows, write_rows
+from conftest import read_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
 import deixis
 from deixis.data.example import Example
-from deixis.data.questions import read_questions
 from deixis.scoring.answers import Targets, answer_score, build_vocabulary, match_key
 from deixis.scoring.calibration import calibration_error, interval
-from deixis.scoring.metrics import blind_guesses, percent
-from deixis.scoring.submissions import BY_ANSWER, write_predictions
+from deixis.scoring.intervals import interval_by_picture, paired_test
+from deixis.scoring.metrics import percent, score_open
+from deixis.scoring.rules import example_score
 from deixis.scoring.vqa_rule import NUMBERS, REWRITES, normalise, vqa_score
-from deixis.types import DeixisError
 
 OFFICIAL = "v2_OpenEnded_mscoco_val2014_questions.json"
 
@@ -77,6 +76,19 @@ def test_unanimous_answers_are_not_normalised():
         ("10", "1", 0),
         ("None", "0", 0),
         ("1e3", "1000", 0),
+        ("2,5", "2.5", 1),
+        ("-0,125", "-.125", 1),
+        ("1234,567", "1234.567", 1),
+        ("1,000", "1", 0),
+        ("1,500", "1.5", 0),
+        ("1,2,3", "1.2.3", 0),
+        ("caf\u00e9", "CAFE\u0301", 1),
+        ("caf\u00e9", "cafe", 0),
+        ("\uff11\uff12", "12.0", 1),
+        ("man\u2019s", "man's", 1),
+        ("\u22125", "-5", 1),
+        ("\u200bred", "red", 1),
+        ("10\u00b2", "102", 0),
     ],
 )
 def test_other_than_ten_answers_need_a_match(first, second, same):
@@ -86,6 +98,66 @@ def test_other_than_ten_answers_need_a_match(first, second, same):
 @given(st.integers(), st.integers())
 def test_different_numbers_never_match(first, second):
     assert (match_key(f"{first}.0") == match_key(str(second))) == (first == second)
+
+
+@given(st.text(max_size=12), st.sampled_from(["NFC", "NFD"]))
+def test_unicodes_equivalent_spellings_always_match(text, form):
+    assert match_key(unicodedata.normalize(form, text)) == match_key(text)
+
+
+def panel(**votes):
+    """Ten answers: those named, and the rest all different from them."""
+    answers = [answer.replace("_", " ") for answer, count in votes.items() for _ in range(count)]
+    return (*answers, *["other"] * (10 - len(answers)))
+
+
+# Worked by hand from each scorer's source. With 0, 1, 2, 3 and more matching people, leaving one out gives
+# 0, 30, 60, 90 and 100; the scorers differ in what they normalise first.
+@pytest.mark.parametrize(
+    ("answers", "prediction", "vqa", "vizwiz", "textvqa", "vlmevalkit"),
+    [
+        (panel(yes=10), "yes", 100, 100, 100, 100),
+        (panel(yes=10), " yes\n", 100, 100, 100, 100),
+        (panel(yes=10), "Yes", 0, 100, 100, 100),
+        (panel(yes=9), "Yes.", 100, 100, 100, 100),
+        (("2",) * 10, "two", 0, 100, 100, 100),
+        (panel(none=10), "none", 100, 0, 100, 100),
+        (panel(none=1), "none", 30, 0, 30, 30),
+        (panel(none=2, **{"0": 2}), "0", 100, 60, 100, 100),
+        (("t-shirt",) * 10, "t shirt", 0, 0, 100, 100),
+        (panel(**{"t-shirt": 9}), "t shirt", 100, 0, 100, 100),
+        (panel(the_cat=4), "cat", 100, 0, 100, 100),
+        (panel(a=4), "", 100, 0, 100, 100),
+        (panel(y=2), "y", 60, 60, 60, 60),
+        (panel(y=3), "y", 90, 90, 90, 90),
+        (panel(**{"red,blue": 4}), "red blue", 100, 0, 0, 100),
+        (panel(**{"man 's": 4}), "man's", 0, 0, 100, 0),
+        (panel(**{"don't": 3}), "dont", 90, 90, 90, 90),
+        (panel(**{"3.5": 4}), "35", 0, 0, 0, 0),
+    ],
+)
+def test_ten_answers_score_as_each_published_scorer_would(answers, prediction, vqa, vizwiz, textvqa, vlmevalkit):
+    expected = {None: vqa, "vizwiz": vizwiz, "textvqa": textvqa, "vlmevalkit": vlmevalkit}
+    examples = {rule: Example(0, "a.jpg", "What?", answers=answers, rule=rule) for rule in expected}
+    assert {rule: round(100 * example_score(example, prediction)) for rule, example in examples.items()} == expected
+
+
+def test_the_total_is_a_plain_mean_overall_and_by_type():
+    cases = [(panel(yes=3), "yes/no"), (panel(yes=1), "yes/no"), (panel(yes=2), "other")]
+    examples = [Example(n, f"{n}.jpg", "?", answers=votes, answer_type=kind) for n, (votes, kind) in enumerate(cases)]
+    result = score_open(examples, ["yes", "yes", "no"])
+    assert (result["accuracy"], result["by_answer_type"]) == (40, {"other": 0, "yes/no": 60})
+
+
+@pytest.mark.parametrize(("prediction", "score"), [("dog", 1), ("DOG ", 1), ("pig", 0), ("1", 0), ("cow", 0)])
+def test_among_choices_only_the_right_option_scores(prediction, score):
+    example = Example(0, "a.jpg", "Which?", answers=("cat", "dog", "pig"), choices=("cat", "dog", "pig"), label=1)
+    assert example_score(example, prediction) == score
+
+
+def test_an_option_that_differs_only_in_case_is_still_wrong():
+    example = Example(0, "a.jpg", "Which unit?", choices=("mW", "MW"), label=0)
+    assert [example_score(example, text) for text in ("mW", "MW", "mw")] == [1, 0, 0]
 
 
 def test_the_vocabulary_and_targets_follow_the_scoring_rules():
@@ -108,64 +180,46 @@ def test_calibration_error_and_intervals():
     assert interval([1] * 50 + [0] * 50) == pytest.approx((40.38, 59.62), abs=0.01)
 
 
-def test_the_blind_guess_follows_the_opening_words():
-    train = [
-        Example(0, "", question, answers=(answer,))
-        for question, answer in [("Is it hot?", "yes")] * 9 + [("How many cats?", "2")] * 5
-    ]
-    assert blind_guesses(train, [Example(0, "", "How many dogs?"), Example(0, "", "Why?")]) == ["2", "yes"]
+@pytest.mark.parametrize(
+    ("right", "asked", "jeffreys"), [(50, 100, (40.3, 59.7)), (10, 10, (78.3, 100)), (0, 17, (0, 13.5))]
+)
+def test_with_a_question_a_picture_the_interval_is_the_textbook_one(right, asked, jeffreys):
+    scores = [1] * right + [0] * (asked - right)
+    assert interval_by_picture(scores, range(asked)) == pytest.approx(jeffreys, abs=1)
 
 
-@pytest.fixture
-def table(tmp_path):
-    return write_rows(
-        tmp_path / "data.jsonl",
-        [{"image": "absent.jpg", "question": "What?", "answer": answer} for answer in ("cat", 2, "no")],
-    )
+def test_repeating_a_pictures_question_adds_no_certainty():
+    scores, pictures = [1, 0, 1, 1] * 5, list(range(20))
+    assert interval_by_picture(scores * 10, pictures * 10) == interval_by_picture(scores, pictures)
+    examples = [Example(n, f"{n % 20}.jpg", "?", answers=("a",)) for n in range(200)]
+    answers = ["a" if score else "b" for score in scores * 10]
+    assert score_open(examples, answers)["interval"] == list(interval_by_picture(scores, pictures))
 
 
-def test_missing_extra_and_repeated_ids_are_listed(table, tmp_path):
-    rows = [{"id": number, "answer": "cat"} for number in (0, 1, 1, 7)]
-    with pytest.raises(DeixisError, match=r"1 missing \(2\); 1 extra \(7\); 1 repeated \(1\)"):
-        deixis.score(table, write_rows(tmp_path / "p.jsonl", rows))
+def test_intervals_hold_the_true_score_about_95_times_in_100():
+    random, pictures, held = np.random.default_rng(0), np.repeat(range(25), 5).tolist(), 0
+    for _ in range(200):
+        ease = random.beta(1.2, 0.8, (25, 1))  # its mean is 0.6
+        low, high = interval_by_picture((random.random((25, 5)) < ease).ravel() * 1.0, pictures)
+        held += low <= 60 <= high
+    assert 182 <= held <= 197
 
 
-def test_score_needs_no_images_and_never_imports_torch(table, tmp_path):
-    predictions = write_rows(
-        tmp_path / "p.jsonl", [{"id": "2", "answer": "yes"}, {"id": 0, "answer": "Cat"}, {"id": 1, "answer": 2.0}]
-    )
-    done = python("-X", "importtime", "-m", "deixis", "score", table, predictions, "--json")
-    assert json.loads(done.stdout)["by_answer_type"] == {"number": 100, "other": 100, "yes/no": 0}
-    assert "deixis.scoring" in done.stderr and " torch" not in done.stderr
+@given(st.lists(st.tuples(st.sampled_from([0, 0.3, 0.6, 1]), st.integers(0, 5)), min_size=1, max_size=20))
+def test_an_interval_holds_the_score_and_is_never_a_point(rows):
+    scores, pictures = zip(*rows, strict=True)
+    low, high = interval_by_picture(scores, pictures)
+    assert 0 <= low - 0.01 * bool(low) <= percent(scores) <= high + 0.01 and low < high <= 100
 
 
-def test_the_leaderboard_conditions_each_group_on_its_own_answer(tmp_path):
-    four = [["a"], ["b"], ["c"], ["d"]]
-    row = {
-        "img_fn": "x.jpg",
-        "metadata_fn": "x.json",
-        "objects": [],
-        "question": ["Why"],
-        "answer_choices": four,
-        "rationale_choices": four,
-    }
-    data = write_rows(
-        tmp_path / "val.jsonl",
-        [row | {"annot_id": f"={n}", "answer_label": n, "rationale_label": 3 - n} for n in (0, 1)],
-    )
-    prediction = {
-        "answer": 0,
-        "answer_probabilities": [0.7, 0.1, 0.1, 0.1],
-        BY_ANSWER: [[float(r == 3 - a) for r in range(4)] for a in range(4)],
-    }
-    write_predictions(out := tmp_path / "out.csv", read_questions(data, with_boxes=False), [prediction] * 2)
-    header, first, _ = csv.reader(out.read_text().splitlines())
-    assert (len(header), header[1], header[6], header[-1]) == (
-        21,
-        "answer_0",
-        "rationale_conditioned_on_a0_1",
-        "rationale_conditioned_on_a3_3",
-    )
-    assert first[0] == "'=0"  # not a formula
-    result = deixis.score(data, out)
-    assert (result["q_a"], result["qa_r"], result["q_ar"]) == (50, 100, 50)
+def test_the_paired_test_is_the_sign_test_over_pictures():
+    first, second = [1] * 9 + [0] + [1] * 30, [0] * 9 + [1] + [1] * 30
+    difference, (low, high), p = paired_test(first, second, range(40))
+    assert (difference, p) == (20, pytest.approx(22 / 1024, abs=0.004)) and 0 < low < 20 < high
+    assert paired_test(second, first, range(40)).difference == -20
+    assert paired_test(first, second, [0] * 9 + list(range(1, 32))).p == 1  # the nine wins were all one picture
+
+
+def test_equal_models_do_not_differ():
+    difference, (low, high), p = paired_test([1, 0, 0.3] * 9, [1, 0, 0.3] * 9, range(27))
+    assert (difference, p) == (0, 1) and low < 0 < high

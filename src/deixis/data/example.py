@@ -15,10 +15,19 @@ class EmbeddedPicture(Protocol):
     def digest(self) -> str:
         """What `files.file_digest` would give for a file of these bytes."""
 
+    @property
+    def order(self) -> int:
+        """Its place among its source's pictures."""
+
     def read(self) -> bytes: ...
 
 
 PictureReference = str | EmbeddedPicture  # a path, or bytes inside a file
+
+
+def reading_order(picture: PictureReference) -> int:
+    """A key to sort by. Parquet is read forwards, so out of order each picture could cost its whole row group."""
+    return 0 if isinstance(picture, str) else picture.order
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,12 @@ from typing import Any
 
 from deixis.data.example import Example, Questions
 from deixis.data.formats import FORMATS
-from deixis.data.formats.format import Source
+from deixis.data.formats.format import TABLE_OPTIONS, Source
+from deixis.data.formats.python_rows import read_python_rows
 from deixis.data.reading import Reading
 from deixis.types import DeixisError
 
-__all__ = ["DataSource", "FilePath", "Questions", "read_questions"]
+__all__ = ["DataSource", "FilePath", "Questions", "is_rows", "read_questions"]
 
 FilePath = str | os.PathLike[str]
 DataSource = FilePath | Iterable[Any]  # also a DataFrame or a datasets.Dataset, which need not be installed
@@ -46,9 +47,23 @@ def read_questions(
     )
     if reading.images and not reading.images.is_dir():
         raise DeixisError(f"{reading.images}: no such folder of images")
-    found = _read_path(Path(source), reading)  # type: ignore[arg-type]
+    found = _read(source, reading)
     _check_examples(found)
     return found
+
+
+def is_rows(source: object) -> bool:
+    """Whether this holds questions itself, and is neither a path nor a list of sources."""
+    if isinstance(source, list | tuple):
+        return bool(source) and isinstance(source[0], Mapping)
+    return not isinstance(source, str | os.PathLike)
+
+
+def _read(source: DataSource, reading: Reading) -> Questions:
+    if isinstance(source, str | os.PathLike):
+        return _read_path(Path(source), reading)
+    _refuse_idle_options(reading, TABLE_OPTIONS, "these questions are a table")
+    return read_python_rows(source, reading)
 
 
 def _read_path(path: Path, reading: Reading) -> Questions:

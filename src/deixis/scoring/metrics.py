@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from deixis.data.example import Example
+from deixis.data.formats.vlmevalkit import ROTATION_STEP
 from deixis.scoring.answers import answer_type, consensus, match_key
 from deixis.scoring.intervals import interval_by_picture
 from deixis.scoring.rules import MATCH, VQA, example_score, rule_of
 from deixis.types import DeixisError
 
 CHOICE_RULE = "multiple choice; QA->R is given the right answer"
+CIRCULAR_RULE = "multiple choice; circular is MMBench's CircularEval: right in every rotation of the options"
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,18 @@ def choice_outcome(examples: Sequence[Example], picks: Sequence[Pick], confidenc
         **{name: percent(values) if values else None for name, values in parts.items()},
         "interval": list(interval_by_picture(parts["q_a"], [example.image for example in examples])),
     }
+    if examples[0].rule == "circular":
+        scores |= {"rule": CIRCULAR_RULE, "circular": _circular(examples, parts["q_a"])}
     texts = [example.choices[pick.answer] for example, pick in zip(examples, picks, strict=True)]
     if not confidences and all(len(pick.answer_probabilities) for pick in picks):
         confidences = [max(pick.answer_probabilities) for pick in picks]
     return Outcome(scores, texts, list(confidences), parts)
+
+
+def _circular(examples: Sequence[Example], earned: Sequence[float]) -> float:
+    """MMBench asks a question once for each rotation of its options, and it counts only if always right."""
+    originals = (str(int(example.id) % ROTATION_STEP) for example in examples)
+    return percent([min(rotations) for rotations in grouped(originals, earned).values()])
 
 
 def score_choices(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def read_outcome(questions: Questions, path: Path, only: Sequence[Example] | Non
     """With `only`, just those of the questions are scored, and the file need not answer the rest."""
     examples = questions.examples if only is None else only
     require_references(examples)
-    rows = align(questions, examples, _read_rows(path), path)
+    rows = align(questions, examples, _read_rows(path, questions), path)
     _refuse_unanswered(rows, path)
     in_json = Source(path).is_json
     predictions: list[Any] = []
@@ -47,18 +47,23 @@ def read_outcome(questions: Questions, path: Path, only: Sequence[Example] | Non
     return outcome(examples, predictions, _confidences(rows))
 
 
-def _read_rows(path: Path) -> list[Record]:
+def _read_rows(path: Path, questions: Questions) -> list[Record]:
     records = list(sheet_records(path))
     if not records:
         raise DeixisError(f"{path}: holds no predictions")
     for number, row in records:
         if not isinstance(row, dict):
             raise DeixisError(f"{path}, row {number}: expected an object with 'id' and 'answer'")
-    first = records[0][1]
-    if len(records) == 1 and first and all(isinstance(value, dict) for value in first.values()):
-        # A-OKVQA's server takes one object, keyed by id.
-        records = [(number, {"id": key, **row}) for number, (key, row) in enumerate(first.items(), 1)]
+    if len(records) == 1 and any(str(example.id) in records[0][1] for example in questions.examples):
+        records = _unpack_by_id(records[0][1], questions)
     return [(number, {column_name(heading): value for heading, value in row.items()}) for number, row in records]
+
+
+def _unpack_by_id(entries: Row, questions: Questions) -> list[Record]:
+    """A-OKVQA's files are one object, keyed by id. An option is given by its text."""
+    setting = "multiple_choice" if questions.has_choices else "direct_answer"
+    rows = ({"id": key} | (entry if isinstance(entry, dict) else {setting: entry}) for key, entry in entries.items())
+    return list(enumerate(rows, 1))
 
 
 def _refuse_unanswered(rows: list[Record], path: Path) -> None:

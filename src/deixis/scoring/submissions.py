@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from deixis.data.example import Example, Questions
+from deixis.data.sheets import guarded
 from deixis.files import replacing
 from deixis.progress import note
 from deixis.types import DeixisError
@@ -21,7 +22,6 @@ FOUR = range(4)
 ANSWER_COLUMNS = [f"answer_{answer}" for answer in FOUR]
 RATIONALE_COLUMNS = [[f"rationale_conditioned_on_a{answer}_{rationale}" for rationale in FOUR] for answer in FOUR]
 BY_ANSWER = "rationale_probabilities_by_answer"
-FORMULA_MARKS = ("=", "+", "-", "@")
 VQA_TEST_QUESTIONS = 447_793
 
 
@@ -46,8 +46,16 @@ def _json_array(id_key: str, answer_key: str) -> Callable[[Pairs], str]:
     return lambda pairs: json.dumps([{id_key: example.id, answer_key: row["answer"]} for example, row in pairs])
 
 
+def _aokvqa_leaderboard(pairs: Pairs) -> str:
+    def entry(example: Example, answer: Any) -> dict[str, str]:
+        return {"multiple_choice": example.choices[answer]} if example.choices else {"direct_answer": answer}
+
+    return json.dumps({example.id: entry(example, row["answer"]) for example, row in pairs})
+
+
 def _check_vqa(questions: Questions) -> None:
-    if questions.official_split.startswith("test") and len(questions.examples) != VQA_TEST_QUESTIONS:
+    from_coco = questions.examples[0].image.endswith(".jpg")  # the abstract scenes have a server of their own
+    if from_coco and questions.official_split.startswith("test") and len(questions.examples) != VQA_TEST_QUESTIONS:
         note(f"The VQA v2 server needs answers to all {VQA_TEST_QUESTIONS:,} test2015 questions, even for test-dev.")
 
 
@@ -71,18 +79,20 @@ def _vcr_leaderboard(pairs: Pairs) -> str:
             numbers += group
         if len(numbers) != (20 if example.rationales else 4) or not all(map(math.isfinite, numbers)):
             raise DeixisError(f"{example.where}: the model gave no usable probabilities")
-        cells = [inert(str(example.id)), *numbers]
+        cells = [guarded(str(example.id)), *numbers]
         writer.writerow(cells + [""] * (len(header) - len(cells)))
     return text.getvalue()
 
 
-def inert(cell: str) -> str:
-    """Text that a spreadsheet shows and does not run. Spreadsheets skip leading space in looking for a formula."""
-    return "'" + cell if cell.lstrip().startswith(FORMULA_MARKS) else cell
+inert = guarded
 
 
 SUBMISSIONS = {
     "vqa": Submission(".json", _json_array("question_id", "answer"), _check_vqa),
+    "textvqa": Submission(".json", _json_array("question_id", "answer")),
+    "gqa": Submission(".json", _json_array("questionId", "prediction")),
+    "vizwiz": Submission(".json", _json_array("image", "answer")),
+    "aokvqa": Submission(".json", _aokvqa_leaderboard),
     "vcr": Submission(".csv", _vcr_leaderboard, _check_vcr, needs_rationales=True),
 }
 

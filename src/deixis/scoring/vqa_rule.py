@@ -38,7 +38,11 @@ def normalise(text: str) -> str:
 def vqa_score(prediction: str, answers: Sequence[str]) -> float:
     """From 0 to 1: the mean, leaving out each person in turn, of min(matches / 3, 1)."""
     clean = _trim if len(set(map(_trim, set(answers)))) == 1 else normalise
-    matches = list(map(clean, answers)).count(clean(prediction))
+    return leave_one_out(clean(prediction), list(map(clean, answers)))
+
+
+def leave_one_out(prediction: str, answers: Sequence[str]) -> float:
+    matches = answers.count(prediction)
     others = len(answers) - matches
     return (matches * min((matches - 1) / 3, 1) + others * min(matches / 3, 1)) / len(answers)
 

@@ -13,6 +13,7 @@ import msgspec
 from deixis.data.example import Example, Questions
 from deixis.data.reading import Reading
 from deixis.data.records import is_json, to_text
+from deixis.data.table import SPLITS
 from deixis.types import DeixisError
 
 Entry = TypeVar("Entry")
@@ -92,6 +93,15 @@ def examples_of(
         except (DeixisError, msgspec.ValidationError) as error:
             raise DeixisError(f"{path}, row {number}: {error}") from error
     return examples
+
+
+def splits_of(files: Sequence[Path], folder: Path) -> list[str | None]:
+    """Each file's split, by its name or its folder's. Files that are all of one split were picked, so have none."""
+    splits = []
+    for file in files:
+        words = re.findall("[a-z]+", os.path.relpath(file, folder).casefold())
+        splits.append(next((SPLITS[word] for word in words if word in SPLITS), None))
+    return splits if len(set(splits)) > 1 else [None] * len(files)
 
 
 def check_label(label: int | None, options: Sequence[str]) -> int | None:

@@ -45,7 +45,7 @@ def _read(path: Path, reading: Reading) -> Questions:
     pairs = product(map(str, files_under(path, PICTURE_SUFFIXES)), questions)
     source = str(path)
     examples = [Example(index, image, question, source, index + 1) for index, (image, question) in enumerate(pairs)]
-    return Questions(path, PICTURES.name, examples)
+    return Questions(path, FORMAT.name, examples)
 
 
-PICTURES = Format("pictures", _recognises, _read, options=("questions",))
+FORMAT = Format("pictures", _recognises, _read, options=("questions",))

@@ -60,7 +60,7 @@ def _read(path: Path, reading: Reading) -> Questions:
             boxes=boxes_of(row.metadata_fn, tuple(row.objects)) if reading.with_boxes else None,
         )
 
-    return Questions(path, VCR.name, examples_of(json_records(read_text(path), path), example, path))
+    return Questions(path, FORMAT.name, examples_of(json_records(read_text(path), path), example, path))
 
 
 def _text(tokens: Tokens, names: list[str]) -> str:
@@ -85,4 +85,4 @@ def _read_boxes(path: Path, labels: tuple[str, ...]) -> tuple[Box, ...]:
     return tuple(Box(label, (box[0], box[1], box[2], box[3])) for label, box in zip(labels, boxes, strict=True))
 
 
-VCR = Format("vcr", _recognises, _read)
+FORMAT = Format("vcr", _recognises, _read)

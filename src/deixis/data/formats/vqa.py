@@ -73,7 +73,7 @@ def _read(path: Path, reading: Reading) -> Questions:
         )
 
     examples = examples_of(enumerate(file.questions, 1), example, path)
-    return Questions(path, VQA.name, examples, official_split=file.data_subtype)
+    return Questions(path, FORMAT.name, examples, official_split=file.data_subtype)
 
 
 def _annotations_beside(path: Path) -> Path | None:
@@ -95,4 +95,4 @@ def _abstract_scenes(root: Path, file: _Questions) -> Callable[[int], str]:
     return lambda number: folders.find(*(f"{stem}_{number:012d}.png" for stem in stems), f"{number}.png")
 
 
-VQA = Format("vqa", _recognises, _read, options=("images", "annotations"))
+FORMAT = Format("vqa", _recognises, _read, options=("images", "annotations"))
