@@ -2,14 +2,20 @@ import csv
 import io
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import openpyxl
 import pytest
 from conftest import write_rows
+from hypothesis import example as also
 from hypothesis import given
 from hypothesis import strategies as st
 
 from deixis.data.questions import read_questions
+from deixis.data.reading import Reading
+from deixis.data.records import to_text
+from deixis.data.table import read_table
 from deixis.types import DeixisError
 
 HEADER = ["image", "question", "answer"]
@@ -48,6 +54,10 @@ SAVED = {
     "title and empty rows": as_csv(
         [["Ward 3; questions"], [], HEADER, ROWS[0], ["", "", ""], [], *ROWS[1:], []]
     ).encode(),
+    "two files joined": as_csv([HEADER, *ROWS[:2]]).encode("utf-8-sig")
+    + as_csv([HEADER, *ROWS[2:]]).encode("utf-8-sig"),
+    "joined in another order": as_csv([HEADER, *ROWS[:2], *(row[::-1] for row in [HEADER, *ROWS[2:]])]).encode(),
+    "json lines joined": b"".join((json.dumps(record) + "\n").encode("utf-8-sig") for record in RECORDS),
     "windows paths": as_csv([HEADER, *ROWS]).replace("/", "\\").encode(),
     "excel": as_excel([["A title"], [], HEADER, *ROWS]),
     "json array": json.dumps(RECORDS, indent=2).replace('"2"', "2.0").encode("utf-8-sig"),
@@ -110,6 +120,56 @@ def test_answers_wins_over_answer(tmp_path):
     ].answers == ("y", "0")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "question", "answer"),
+    [
+        ("cp1251", "Что это?", "собака"),
+        ("cp1252", "Is it a piñata?", "½"),
+        ("cp1252", "Which word?", "Straße"),
+        ("cp1250", "Czy jest pęknięcie?", "żółty, pięć łóżek"),
+        ("cp932", "この写真の車は何色ですか？", "赤い車です"),
+        ("gbk", "汽车是什么颜色的？", "红色的小汽车"),
+        ("utf-16-le", "Что это?", "ねこ"),
+    ],
+)
+def test_text_is_read_in_the_encoding_that_excel_saved_it_in(tmp_path, encoding, question, answer):
+    (example,) = read(tmp_path, as_csv([HEADER, ["a.jpg", question, answer]]).encode(encoding)).examples
+    assert (example.question, example.answers) == (question, (answer,))
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")), st.sampled_from([0, 30_000]))
+@also('<meta charset="windows-1251"> é', 0)
+@also("é", 30_000)
+def test_valid_utf8_is_never_misread(text, plain_rows):
+    text = "image,question\n" + "a.jpg,Why?\n" * plain_rows + text
+    assert to_text(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("cell", "answers"),
+    [
+        ('["red", "dark red"]', ("red", "dark red")),
+        ("['red', \"it's red\"]", ("red", "it's red")),
+        ("[2]", ("2",)),
+        ("[]", ()),
+        ("[person1]", ("[person1]",)),
+        ("[10, 20]", ("[10, 20]",)),
+        ("two\nlines, one cell", ("two\nlines, one cell",)),
+    ],
+)
+def test_a_list_of_answers_in_one_cell_is_a_list(tmp_path, cell, answers):
+    assert read(tmp_path, as_csv([HEADER, ["a.jpg", "Which?", cell]])).examples[0].answers == answers
+
+
+def test_records_may_hold_numpy_values_and_pictures(tmp_path):
+    picture = SimpleNamespace(read=bytes, digest="0", name="cat.jpg")
+    record = {"jpg": picture, "question": "Which?", "choices": np.array(["a", "b"]), "answer": np.int64(1)}
+    record |= {"split": float("nan"), "Weight": np.float32(0.1), "tags": np.array([1, 2])}
+    (example,), _ = read_table([(1, record)], tmp_path / "rows", Reading())
+    assert (example.image, example.embedded, example.choices, example.label) == ("cat.jpg", picture, ("a", "b"), 1)
+    assert example.other_columns == (("split", ""), ("Weight", "0.1"), ("tags", "[1, 2]"))
+
+
 def row(**changes):
     return json.dumps({"image": "a.jpg", "question": "Which?"} | changes) + "\n"
 
@@ -123,7 +183,7 @@ def boxed(*corners):
     [
         ("", "holds no questions"),
         ("// notes\n" + row(), "row 1: not valid JSON"),
-        ("photo,question\na,b", "no header row"),
+        ("scan,question\na,b", "no header row .* 'scan', 'question'"),
         (row() + '{"image": \n', "row 2: not valid JSON"),
         (row() + row(question=" "), "row 2: 'question' is missing or empty"),
         (row(id=1) + row(id="1"), "row 2: id '1' is also that of row 1"),
@@ -137,7 +197,13 @@ def boxed(*corners):
         (row(choices=["a", "b"]) + row(), "row 2: some rows have choices"),
         (row(choices=list("abcdefghi")), "from 2 to 8"),
         (row(question="why " * 201), "201 words; the limit is 200"),
-        (row(answer=["a", "b"]), "expected text or a number"),
+        (row(question=["a", "b"]), "expected text or a number"),
+        (row(image="a\0.jpg"), "row 1: .*NUL"),
+        ('image\tquestion\tanswer\na\t"Size?\tbig\nb\tRed?\tno\nc\tIs it 12"\tyes\n', "row 2: 3 lines .*quotation"),
+        ('image,question,answer\na.jpg,"Size?\nb.jpg,Is it 12",yes\n', "row 2: 2 lines .*quotation"),
+        ("image,question,answer\na,q,['red' 'blue']", "row 2: .*not valid JSON"),
+        (boxed(1, 1, 10**400, 9), "far too large"),
+        (row(boxes=[{"label": "dog", "box": "1234"}]), "four numbers"),
         (row(split="holdout"), "train, val or test"),
         (boxed(50, 10, 20, 40), "inverted"),
         (boxed(0.1, 0.2, 0.5, 0.9), "looks like fractions"),

@@ -8,11 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from deixis.data.cells import cell_text
 from deixis.data.limits import MAX_BOXES, WORD, check_text
 from deixis.data.records import parse_json, read_text
 from deixis.types import Box, DeixisError, Tagged, region_names
 
-TOKEN = re.compile(rf"\[\s*[^\W\d][^\[\]]{{0,80}}?\d\s*\]|\[\w+\d\]|{WORD.pattern}")
+TOKEN = re.compile(rf"\[[^\[\]]{{1,90}}\]|{WORD.pattern}")
+NUMBERED_TAG = re.compile(r"\[\s*[^\W\d].*\d\s*\]|\[\w+\d\]", re.DOTALL)
+SHORTEST_THING = 3  # letters; a shorter word in brackets is a unit or an option's letter
+NOT_THINGS = frozenset({"sic", "blank", "image", "unclear", "illegible", "optional", "redacted", "unknown"})
 # A sentence encoder makes more of a name than of "person", and these say nothing of gender.
 PERSON_NAMES = ("alex", "sam", "jordan", "taylor", "morgan", "robin", "jamie", "drew", "blake", "dana", "lee", "chris")
 
@@ -43,8 +47,12 @@ def _read_box(entry: Any, number: int) -> Box:
     entry = entry._asdict() if isinstance(entry, Box) else entry
     try:
         entry = {key.strip().casefold(): value for key, value in entry.items()}
-        label = check_text(str(entry["label"] or ""), f"label of box {number}")
+        label = check_text(cell_text(entry["label"]), f"label of box {number}")
+        if isinstance(entry["box"], str | bytes):
+            raise TypeError("each digit of a text would be taken for a corner")
         left, top, right, bottom = corners = tuple(map(float, entry["box"]))
+    except OverflowError as error:
+        raise DeixisError(f"box {number} has a corner far too large for any picture") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise DeixisError(f"box {number} needs a 'label' and a 'box' of four numbers") from error
     if not (all(map(math.isfinite, corners)) and left < right and top < bottom):
@@ -64,18 +72,45 @@ def box_fractions(boxes: Sequence[Box], size: tuple[int, int]) -> np.ndarray:
 
 def resolve_tags(text: str, labels: tuple[str, ...]) -> Tagged:
     """Split `text` into words, and tie each tag to its region. `labels` are the scene's."""
-    typed = TOKEN.findall(text)
-    words, regions = list(typed), [0] * len(typed)
-    for position, token in enumerate(typed):
-        if token[0] != "[" or len(token) == 1:
-            continue
-        names = region_names(labels)
-        name = "".join(token[1:-1].casefold().split())
-        region = names.index(name) if name in names else 0
-        if not labels[region]:
-            known = " ".join(f"[{name}]" for name, label in zip(names, labels, strict=True) if label)
-            raise DeixisError(f"{token} names no box; " + (f"the boxes are {known}" if known else "there are none"))
-        regions[position], words[position] = region, labels[region]
-        if labels[region].casefold() == "person":
-            words[position] = PERSON_NAMES[(int(name.removeprefix("person")) - 1) % len(PERSON_NAMES)]
+    typed: list[str] = []
+    regions: list[int] = []
+    for token in TOKEN.findall(text):
+        region = _tagged_region(token, labels) if token[0] == "[" and len(token) > 1 else 0
+        pieces = [token] if region else WORD.findall(token)
+        typed += pieces
+        regions += [region] * len(pieces)
+    words = [_word_for(region, labels) if region else token for token, region in zip(typed, regions, strict=True)]
     return Tagged(tuple(typed), tuple(words), tuple(regions))
+
+
+def _tagged_region(token: str, labels: tuple[str, ...]) -> int:
+    """The region that bracketed text tags, or 0 if it is plainly no tag, as `[sic]` and `[in metres]` are."""
+    name = _squeezed(token[1:-1])
+    names = region_names(labels)
+    boxes = [region for region in range(1, len(labels)) if labels[region]]
+    matches = [region for region in boxes if names[region] == name]
+    matches = matches or [region for region in boxes if _squeezed(labels[region]) == name]
+    if len(matches) == 1:
+        return matches[0]
+    if not matches and not _looks_like_tag(token):
+        return 0
+    known = " ".join(f"[{names[region]}]" for region in boxes)
+    fault = f"could be any of {len(matches)} boxes" if matches else "names no box"
+    raise DeixisError(f"{token} {fault}; " + (f"the boxes are {known}" if known else "there are none"))
+
+
+def _looks_like_tag(token: str) -> bool:
+    word = token[1:-1].strip()
+    names_a_thing = word.isalpha() and len(word) >= SHORTEST_THING and word.casefold() not in NOT_THINGS
+    return NUMBERED_TAG.fullmatch(token) is not None or (names_a_thing and not word.isupper())
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def _word_for(region: int, labels: tuple[str, ...]) -> str:
+    if labels[region].casefold() != "person":
+        return labels[region]
+    number = int(region_names(labels)[region].removeprefix("person"))
+    return PERSON_NAMES[(number - 1) % len(PERSON_NAMES)]

@@ -10,6 +10,7 @@ MAX_TOKENS = 400
 MAX_CHARACTERS = 2_000
 MAX_CHOICES = 8
 MAX_BOXES = 200
+MAX_WORKBOOK_BYTES = 300_000_000  # of cells and their text, unpacked: about a million rows of five columns
 
 WORD = re.compile(r"\w+|[^\w\s]")
 

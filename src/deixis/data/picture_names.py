@@ -1,6 +1,7 @@
 """From a picture's name, as a table gives it, to its file."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +12,8 @@ PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".bmp", ".gif"}
     | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
 )
+# A spreadsheet turns 0042 into 42, and COCO's image ids leave out the zeros too.
+PADDED_NUMBER = re.compile(r"(COCO_[a-z]+[0-9]{4}_)?0+(?P<number>[0-9]+)")
 
 
 class PictureFinder:
@@ -38,8 +41,8 @@ class PictureFinder:
         if as_named != path and os.path.isfile(as_named):
             return as_named
         matches = [match for match in self._matches(path) if os.path.isfile(match)]
-        same_case = [match for match in matches if os.path.splitext(match)[0] == path]
-        matches = same_case or matches
+        as_typed = [match for match in matches if Path(match).stem == os.path.basename(path)]
+        matches = as_typed or matches
         if len(matches) > 1:
             names = " or ".join(sorted(os.path.relpath(match, self.folder) for match in matches))
             raise DeixisError(f"{name!r} could be {names}; give the picture's whole name")
@@ -64,6 +67,8 @@ class PictureFinder:
                 stem, suffix = os.path.splitext(entry)
                 if suffix.lower() in PICTURE_SUFFIXES:
                     listing[_key(stem)].append(entry)
+                    if padded := PADDED_NUMBER.fullmatch(stem):
+                        listing[padded["number"]].append(entry)
         return self._listings[folder]
 
 

@@ -1,36 +1,36 @@
-"""A file's rows as plain values, whichever of JSON, JSON Lines, CSV and Excel it is."""
+"""A file's bytes, its text, and the records of JSON and JSON Lines."""
 
-import csv
-import io
 import json
 import re
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import chardet
 import msgspec
-from bs4.dammit import UnicodeDammit
 
-from deixis.types import DeixisError
+from deixis.types import DeixisError, printable
 
 Record = tuple[int, Any]  # the row's number as an editor shows it, and its value
-HeaderTest = Callable[[list[str]], bool]
-DELIMITERS = ",;\t|"
-HEADER_SEARCH_ROWS = 50
-UNNAMED = "(no heading)"
+BYTE_ORDER_MARK = "\ufeff"
+# What Excel and Notepad save, the world over. Among all encodings, a short Western file is often taken for a rare one.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
-    except OSError as error:
-        raise DeixisError(f"{path}: {error.strerror}") from error
+    except (OSError, ValueError) as error:
+        raise DeixisError(f"{printable(str(path))}: {getattr(error, 'strerror', error)}") from error
 
 
 def to_text(data: bytes) -> str:
-    return (data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup) or ""
+    guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    return data.decode(guess["encoding"] or "utf-8", errors="replace")
 
 
 def read_text(path: Path) -> str:
@@ -64,81 +64,6 @@ def json_records(text: str, path: Path) -> Iterator[Record]:
     else:
         # Not splitlines: JSON strings may hold U+2028.
         for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
+            line = line.removeprefix(BYTE_ORDER_MARK)  # files that were joined keep theirs
             if line.strip():
                 yield number, parse_json(line, f"{path}, row {number}")
-
-
-def csv_records(text: str, path: Path, is_header: HeaderTest) -> Iterator[Record]:
-    """The separator is the one under which a header appears, which leaves nothing to guess."""
-    for delimiter in DELIMITERS:
-        if any(map(is_header, _first_rows(text, delimiter))):
-            return _under_header(_csv_rows(text, path, delimiter), path, is_header)
-    raise _no_header(path)
-
-
-def _first_rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    for line in islice(io.StringIO(text[:100_000], newline=None), HEADER_SEARCH_ROWS):
-        yield from csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-
-
-def _csv_rows(text: str, path: Path, delimiter: str) -> Iterator[list[str]]:
-    # Strict, or an unclosed quote would swallow every row after it.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for number, row in enumerate(reader, 1):  # noqa: B007
-            yield row
-    except csv.Error as error:
-        raise DeixisError(f"{path}, row {number + 1}: {error}; check its quotation marks") from error
-
-
-def excel_records(data: bytes, path: Path, is_header: HeaderTest) -> Iterator[Record]:
-    import openpyxl  # slow to import, and most files are not workbooks
-
-    try:
-        sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise DeixisError(f"{path}: not an .xlsx workbook; save it as .xlsx or CSV") from error
-
-    def rows(sheet: Any) -> Iterator[list[str]]:
-        sheet.reset_dimensions()  # some programs store a wrong size, which would hide rows
-        return ([_shown(cell) for cell in row] for row in sheet.iter_rows())
-
-    tables = [sheet for sheet in sheets if any(map(is_header, islice(rows(sheet), HEADER_SEARCH_ROWS)))]
-    if not tables:
-        raise _no_header(path)
-    if len(tables) > 1:
-        raise DeixisError(f"{path}: sheets {', '.join(s.title for s in tables)} each hold questions; keep one a file")
-    return _under_header(rows(tables[0]), path, is_header)
-
-
-def _shown(cell: Any) -> str:
-    """A cell as Excel shows it, where the stored value would mislead."""
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float):
-        if re.fullmatch("0+", cell.number_format) and value == int(value):
-            return str(int(value)).zfill(len(cell.number_format))
-        return f"{value * 100:.15g}%" if cell.number_format.endswith("%") else f"{value:.15g}"
-    return str(value).removesuffix(" 00:00:00")
-
-
-def _under_header(rows: Iterable[list[str]], path: Path, is_header: HeaderTest) -> Iterator[Record]:
-    header: list[str] = []
-    for number, row in enumerate(rows, 1):
-        cells = [cell.strip() for cell in row]
-        if not header:
-            header = cells if is_header(cells) else []
-            if repeated := [name for name in header if name and header.count(name) > 1]:
-                raise DeixisError(f"{path}, row {number}: two columns are named {repeated[0]!r}")
-        elif any(cells) and cells != header:
-            if any(cells[len(header) :]):
-                raise DeixisError(f"{path}, row {number}: more cells than headings; quote text that has a separator")
-            yield number, {name or UNNAMED: cell for name, cell in zip(header, cells, strict=False) if cell}
-
-
-def _no_header(path: Path) -> DeixisError:
-    return DeixisError(f"{path}: not a questions file: no header row names the columns 'image' and 'question'")

@@ -24,8 +24,9 @@ ROWS_FOR_WIDTHS = 200
 NARROWEST, WIDEST = 8, 60  # columns, in characters
 PARQUET_GROUP_ROWS = 10_000
 
-# Spreadsheets run a CSV cell that starts so. Apostrophes are included so that `unguarded` can undo `guarded` exactly.
+# Spreadsheets run a CSV cell that starts so. Apostrophes are included so that `unguarded` can undo `guarded`.
 FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+QUOTED_SIGN = re.compile(r"'[=+\-@]\w*'(?!\w)")  # as in: '+' or '-'?
 SIGNED_NUMBER = re.compile(r"[+-]([0-9]+([.,][0-9]+)?)?")
 # What XML cannot hold is spelt `_x000D_` in a workbook, and so is the underscore of text that looks like that.
 NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -43,11 +44,15 @@ def write_sheet(file: BinaryIO, suffix: str, columns: Sequence[str], rows: Itera
 
 def guarded(text: str) -> str:
     """Text for a CSV cell: an apostrophe keeps a spreadsheet from running it as a formula."""
-    return "'" + text if _looks_like_formula(text) else text
+    if not _looks_like_formula(text):
+        return text
+    return "' " + text if QUOTED_SIGN.match("'" + text) else "'" + text
 
 
 def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and _looks_like_formula(text[1:]) else text
+    """Text without the apostrophe of `guarded`. One that opens a quotation is the user's own."""
+    is_guarded = text.startswith("'") and _looks_like_formula(text[1:]) and not QUOTED_SIGN.match(text)
+    return text[1:] if is_guarded else text
 
 
 def _looks_like_formula(text: str) -> bool:
