@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from deixis.checkpoint.folder import read_weights, write_weights
 from deixis.hardware import best_device, fast_dtype, tune_cpu
-from deixis.models.grounding import Concepts
+from deixis.models.additions.grounding import Concepts
 from deixis.models.inputs import Sizes
 from deixis.models.layers import row_by_row
 from deixis.models.ragged import take

@@ -59,15 +59,30 @@ class Dropout(nn.Dropout):
 
 def recur(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Tensor:
     """A one-layer bidirectional network's output at each row."""
-    if len(layout) == 1 and not network.training and not torch.is_grad_enabled():
-        return network(rows)[0]  # a lone question would not repay joining the two directions' weights
-    order = np.lexsort((layout.owners, -layout.lengths[layout.owners], layout.places))  # by step, longest first
-    sizes = np.bincount(layout.places)
-    if rows.device.type != "cpu":
-        steps = nn.utils.rnn.PackedSequence(take(rows, layout.tensor(order)), torch.as_tensor(sizes))
-        return take(network(steps)[0].data, layout.tensor(np.argsort(order)))
+    lone_question = len(layout) == 1 and not network.training and not torch.is_grad_enabled()
+    if rows.device.type != "cpu" or lone_question:
+        return recur_by_torch(network, rows, layout)
+    return _recur_on_cpu(network, rows, layout)
 
-    # A CPU has no fused kernel for this. Here both directions share each step, and all inputs one product.
+
+def _by_step(layout: Ragged) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in the order that a recurrent network reads them (by step, longest first), and each step's size."""
+    return np.lexsort((layout.owners, -layout.lengths[layout.owners], layout.places)), np.bincount(layout.places)
+
+
+def recur_by_torch(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Tensor:
+    """In fp32. Autocast would run cuDNN in fp16 even when asked for bf16, and small gradients would vanish."""
+    order, sizes = _by_step(layout)
+    steps = nn.utils.rnn.PackedSequence(take(rows, layout.tensor(order)).float(), torch.as_tensor(sizes))
+    with torch.autocast(rows.device.type, enabled=False):
+        states, _ = network(steps)
+    return take(states.data, layout.tensor(np.argsort(order)))
+
+
+def _recur_on_cpu(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Tensor:
+    """A CPU has no fused kernel for this. Here both directions share each step, and all inputs one product."""
+    order, sizes = _by_step(layout)
+
     def both(name: str) -> Tensor:
         return torch.stack([getattr(network, f"{name}_l0"), getattr(network, f"{name}_l0_reverse")])
 

@@ -20,6 +20,13 @@ def take(rows: Tensor, index: Tensor) -> Tensor:
     return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """A plain copy to a GPU waits for all its queued work. One from pinned memory joins the queue."""
+    if device.type == "cuda":
+        return torch.as_tensor(array).pin_memory().to(device, non_blocking=True)
+    return torch.as_tensor(array, device=device)
+
+
 class Ragged:
     """Where each sequence's rows are. Lengths stay on the host, so a GPU is never waited for."""
 
@@ -33,7 +40,7 @@ class Ragged:
         return len(self.lengths)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return to_device(array, self.device)
 
     @cached_property
     def owner(self) -> Tensor:
@@ -76,6 +83,19 @@ class Ragged:
 
     def mean(self, rows: Tensor) -> Tensor:
         return self.sum(rows) / self.tensor(self.lengths)[:, None]
+
+    def max(self, rows: Tensor) -> Tensor:
+        """R D -> S D, in fp32."""
+        every_row = torch.arange(len(rows), device=rows.device)
+        return functional.embedding_bag(every_row, rows.float(), self.tensor(self.starts), mode="max")
+
+    def first(self, rows: Tensor) -> Tensor:
+        """R ... -> S ..."""
+        return take(rows, self.tensor(self.starts))
+
+    def last(self, rows: Tensor) -> Tensor:
+        """R ... -> S ..."""
+        return take(rows, self.tensor(self.starts + self.lengths - 1))
 
     def mix(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         """`sum(weights * table[rows])`, without making the rows."""

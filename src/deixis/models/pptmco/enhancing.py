@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.models.additions.grounding import extras_width, region_extras
 from deixis.models.geometry import box_features
-from deixis.models.grounding import extras_width, region_extras
 from deixis.models.inputs import Regions, Sizes
 from deixis.models.layers import Dropout, Linear, product, row_by_row
 from deixis.models.pptmco.config import PptmcoConfig

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import COUNT_BUMPS, Subject, Ties, count_bump
+from deixis.models.additions.grounding import COUNT_BUMPS, Subject, Ties, count_bump
 from deixis.models.inputs import ChoiceBatch, Sizes
 from deixis.models.layers import Dropout, Linear, product
 from deixis.models.pptmco.config import PptmcoConfig

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import EVIDENCE_WIDTH, Grounding, Ties
+from deixis.models.additions.grounding import EVIDENCE_WIDTH, Grounding, Ties
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
 from deixis.models.layers import Dropout, Linear, product, recur
 from deixis.models.pptmco.config import PptmcoConfig

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import count_bump
+from deixis.models.additions.grounding import count_bump
 from deixis.models.inputs import Sizes, Trees
 from deixis.models.layers import Linear, row_by_row
 from deixis.models.ragged import Ragged

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deixis.models.additions.grounding import COUNT_BUMPS, Grounding, Subject, Ties, extras_width, region_extras
 from deixis.models.geometry import box_features
-from deixis.models.grounding import COUNT_BUMPS, Grounding, Subject, Ties, extras_width, region_extras
 from deixis.models.inputs import OpenBatch, Regions, Sizes
 from deixis.models.layers import Dropout, Linear, product
 from deixis.models.ragged import Ragged, take

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.grounding import EVIDENCE_WIDTH
+from deixis.models.additions.grounding import EVIDENCE_WIDTH
 from deixis.models.inputs import Sizes, Trees
 from deixis.models.layers import Dropout, Linear, recur
 from deixis.models.ragged import take

@@ -1,0 +1,1 @@
+"""What Deixis adds to the papers. It builds on their modules, and they know nothing of it."""
