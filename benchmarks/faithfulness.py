@@ -9,7 +9,7 @@ import torch
 import deixis
 from deixis.cache.scenes import SceneCache
 from deixis.data.questions import read_questions
-from deixis.workflows.tasks import open_task
+from deixis.workflows.preparing import open_task
 
 REMOVED = 3
 

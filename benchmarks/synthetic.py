@@ -7,7 +7,8 @@ import numpy as np
 from deixis.data.example import Example
 from deixis.scoring.answers import Targets
 from deixis.tasks.batches import Batcher, Labels
-from deixis.tasks.task import ChoiceTask, OpenTask
+from deixis.tasks.choice import ChoiceTask
+from deixis.tasks.open import OpenTask
 from deixis.types import COLOUR_BINS, Parse, Scene, Tagged
 
 TAGS, RELATIONS = [f"T{number}" for number in range(49)], [f"r{number}" for number in range(45)]

@@ -7,7 +7,7 @@ from torch.nn import functional
 from deixis.cache.scenes import SceneCache
 from deixis.data.example import Example
 from deixis.processes import map_batches
-from deixis.workflows.tasks import open_task
+from deixis.workflows.preparing import open_task
 from recipes.coco import scenes_of
 
 NEIGHBOURS = 12

@@ -1,9 +1,6 @@
 """Put a trained model in the package."""
 
-import shutil
 from dataclasses import replace
-
-import torch
 
 from deixis.checkpoint import folder
 from deixis.locations import STARTER
@@ -11,10 +8,13 @@ from deixis.locations import STARTER
 
 def package(run, name):
     """Weights are halved to fp16. Unlike an export, the starter keeps its curves and its list of training images."""
-    target, description = STARTER / name, folder.read_description(run)
-    (target / folder.DEPTH_HEAD_FILE).unlink(missing_ok=True)
-    for subtask in description.subtasks:
-        weights = folder.read_weights(folder.weights_path(run, subtask))
-        folder.write_weights(folder.weights_path(target, subtask), weights, torch.float16)
-    folder.write_description(target, replace(description, customised_by=None))  # the hook acts only in training
-    shutil.copyfile(run / folder.TRAINED_IMAGES_FILE, target / folder.TRAINED_IMAGES_FILE)
+    description = replace(folder.read_description(run), customised_by=None)  # the hook acts only in training
+    weights = {
+        subtask: {key: value.half() for key, value in folder.read_weights(folder.weights_path(run, subtask)).items()}
+        for subtask in description.subtasks
+    }
+    # Sketches are thumbnails, and the photos are not ours to distribute.
+    images = replace(folder.read_trained_images(run, description), sketches=None)
+    folder.write_model(
+        STARTER / name, folder.Contents(description, weights, folder.read_familiar(run, description), images)
+    )

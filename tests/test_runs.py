@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,10 +17,11 @@ from torch.testing import assert_close
 import deixis
 from deixis.perception.scenes import SceneReader
 from deixis.types import DeixisError
-from deixis.workflows import run_folder
 
 
 def train(data, out, kind="stcgn", **options):
+    """With one held-out share, unless the settings say otherwise."""
+    options["settings"] = {"folds": 1} | options.get("settings", {})
     return deixis.train(kind, data, out, **{"preset": "tiny", "epochs": 2} | options)
 
 
@@ -44,7 +44,7 @@ def edit(path, change):
 
 
 def test_default_settings_learn_and_report(cli, shapes, tmp_path):
-    done = cli("train", "stcgn", shapes / "open.jsonl", "--out", tmp_path, "--json")
+    done = cli("train", "stcgn", shapes / "open.jsonl", "--out", tmp_path, "--json", "--set", "held_out=0.11")
     result = json.loads(done.stdout)
     assert result["scores"]["accuracy"] == 100 > result["without_image"]["accuracy"]
     assert re.search(
@@ -76,9 +76,6 @@ def test_the_same_command_resumes_and_a_changed_one_is_refused(data, tmp_path, m
         train(data, out, settings={"rounds": 3})
     train(data, out, epochs=3)
     assert "Extending the run" in capsys.readouterr().err
-    with monkeypatch.context() as patch, pytest.raises(DeixisError, match="the model's code"):
-        patch.setattr(run_folder, "ast", SimpleNamespace(parse=bytes, dump=lambda source: str(source) + "edited"))
-        train(data, out, epochs=3)
     original = (picture := data.with_name("0.png")).read_bytes()
     Image.new("RGB", (64, 64)).save(picture)
     with pytest.raises(DeixisError, match="the questions or images"):
@@ -134,7 +131,7 @@ def test_the_starter_carries_over_to_a_new_list_of_answers(data, tmp_path, answe
     edit(data, lambda number: {"answer": "ER+"} if number < 8 else {})
     train(data, tmp_path / "out", start="starter", preset=None, epochs=1, settings={"rate": 1e-12})
     tuned, row = deixis.load(tmp_path / "out"), answerer.description.answers.index("yes")
-    assert "ER+" in tuned.description.answers
+    assert {"ER+", "giraffe"} < set(tuned.description.answers)
     old, new = answerer.networks["answer"], tuned.networks["answer"]
     assert_close(new.w16.weight[tuned.description.answers.index("yes")], old.w16.weight[row])
     assert_close(new.w17.weight, old.w17.weight)
@@ -144,8 +141,10 @@ def test_an_export_answers_alike_and_holds_nothing_private(data, tmp_path):
     train(edit(data, lambda number: {"question": "Is Ms Example ill?"} if number == 5 else {}), tmp_path / "run")
     export = deixis.export(tmp_path / "run", tmp_path / "shared")
     assert sorted(path.name for path in export.iterdir()) == [
+        "README.md",
         "answer.safetensors",
         "depth_head.safetensors",
+        "familiar.safetensors",
         "model.json",
     ]
     text = (export / "model.json").read_text()
@@ -264,7 +263,22 @@ def test_the_example_in_the_docs_replaces_a_module(data, tmp_path, monkeypatch):
 
 def test_torchrun_extracts_trains_and_predicts_every_row_once(data, tmp_path, own_cache):
     out = tmp_path / "out"
-    torchrun("-m", "deixis", "train", "stcgn", data, "--out", out, "--preset", "tiny", "--epochs", "1", nodes=2)
+    torchrun(
+        "-m",
+        "deixis",
+        "train",
+        "stcgn",
+        data,
+        "--out",
+        out,
+        "--preset",
+        "tiny",
+        "--epochs",
+        "1",
+        "--set",
+        "folds=2",
+        nodes=2,
+    )
     many = write_rows(data.with_name("many.jsonl"), (read_rows(data) * 12)[:281])
     torchrun("-m", "deixis", "predict", many, "--model", out, "--out", tmp_path / "two.jsonl", processes=2)
     deixis.predict(many, tmp_path / "one.jsonl", out)

@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from deixis.types import Box, DeixisError, Scene
     from deixis.workflows.ablation import Variant, ablate
-    from deixis.workflows.answerer import Answer, Answerer
-    from deixis.workflows.chooser import Choice, Chooser
-    from deixis.workflows.evaluation import evaluate, predict
+    from deixis.workflows.answerer import Answerer
+    from deixis.workflows.chooser import Chooser
+    from deixis.workflows.comparison import compare
+    from deixis.workflows.evaluation import evaluate
     from deixis.workflows.exporting import export
     from deixis.workflows.extraction import extract
-    from deixis.workflows.files_only import import_features, score
-    from deixis.workflows.loading import load
-    from deixis.workflows.training import train
+    from deixis.workflows.loading import load_any as load
+    from deixis.workflows.own_loop import QuestionDataset, create, save
+    from deixis.workflows.prediction import predict
+    from deixis.workflows.results import Answer, Choice, Evidence
+    from deixis.workflows.reviewing import review
+    from deixis.workflows.scoring import import_features, score
+    from deixis.workflows.training.train import train
 
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "Answerer",
@@ -22,38 +28,49 @@ __all__ = [
     "Choice",
     "Chooser",
     "DeixisError",
+    "Evidence",
+    "QuestionDataset",
     "Scene",
     "Variant",
     "ablate",
+    "compare",
+    "create",
     "evaluate",
     "export",
     "extract",
     "import_features",
     "load",
     "predict",
+    "review",
+    "save",
     "score",
     "train",
 ]
 
 # Imported on first use: torch takes seconds, and `--help` and `score` do without it.
 _HOMES = {
+    "types": ("Box", "DeixisError", "Scene"),
     "workflows.ablation": ("Variant", "ablate"),
-    "workflows.answerer": ("Answer", "Answerer"),
-    "workflows.chooser": ("Choice", "Chooser"),
-    "workflows.evaluation": ("evaluate", "predict"),
+    "workflows.answerer": ("Answerer",),
+    "workflows.chooser": ("Chooser",),
+    "workflows.comparison": ("compare",),
+    "workflows.evaluation": ("evaluate",),
     "workflows.exporting": ("export",),
     "workflows.extraction": ("extract",),
-    "workflows.files_only": ("import_features", "score"),
     "workflows.loading": ("load",),
-    "workflows.training": ("train",),
-    "types": ("Box", "DeixisError", "Scene"),
+    "workflows.own_loop": ("QuestionDataset", "create", "save"),
+    "workflows.prediction": ("predict",),
+    "workflows.results": ("Answer", "Choice", "Evidence"),
+    "workflows.reviewing": ("review",),
+    "workflows.scoring": ("import_features", "score"),
+    "workflows.training.train": ("train",),
 }
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"deixis.{module}"), name)
+            return getattr(import_module(f"deixis.{module}"), "load_any" if name == "load" else name)
     raise AttributeError(f"module 'deixis' has no attribute {name!r}")
 
 

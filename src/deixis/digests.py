@@ -1,5 +1,6 @@
 """Digests of files' contents, remembered so that a rerun does not read every image and shard again."""
 
+import errno
 import os
 import time
 from collections.abc import Iterable
@@ -30,6 +31,8 @@ def file_digests(paths: Iterable[str]) -> dict[str, str | OSError]:
                 digests[path] = _digest(path, known)
             except OSError as error:
                 digests[path] = error
+            except ValueError:  # a NUL, or text that no file system can hold
+                digests[path] = OSError(errno.EINVAL, "not a possible file name")
         if len(known) > before:
             lines = "".join(stamp + digest for stamp, digest in known.items())
             with suppress(OSError):  # only a shortcut, so a read-only cache still works

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from deixis.cache.codec import record_labels, record_scene, scene_record
+from deixis.cache.copies import cached_sketches, copy_groups
 from deixis.cache.importers import image_id
 from deixis.cache.shards import Record, Store
 from deixis.data.boxes import box_fractions
@@ -20,6 +21,7 @@ from deixis.progress import track
 from deixis.types import DeixisError, Scene, fingerprint
 
 NAMED_FAULTS = 10
+PICTURE_READING = 2  # raised whenever some kind of file comes to be read as other pixels
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,33 @@ class SceneSet:
         indices = np.asarray(indices, int)
         return replace(self, examples=[self.examples[index] for index in indices.tolist()], images=self.images[indices])
 
+    def picture_digests(self) -> list[str]:
+        """For each example."""
+        return [self.digests[image] for image in self.images.tolist()]
+
     def pictures(self) -> set[str]:
         return {self.digests[image] for image in np.unique(self.images).tolist()}
+
+    def sketches(self) -> dict[str, np.ndarray]:
+        """Each picture's, by its digest. Imported features have no pictures, and so none."""
+        if self.source.imported is not None:
+            return {}
+        pictures = {self.digests[image]: self.source.first[image].picture for image in np.unique(self.images).tolist()}
+        return dict(zip(pictures, cached_sketches(pictures), strict=True))
+
+    def picture_keys(self) -> list[str]:
+        """For each example: a name that copies of its picture share."""
+        sketches, digests = self.sketches(), self.picture_digests()
+        if not sketches:
+            return digests
+        groups = dict(zip(sketches, copy_groups(np.stack(list(sketches.values()))).tolist(), strict=True))
+        return [f"picture {groups[digest]}" for digest in digests]
+
+
+def picture_digests(examples: Sequence[Example]) -> dict[str, str | OSError]:
+    """By `example.image`: the digest of the picture's bytes, or the error met in reading them."""
+    embedded = {example.image: example.embedded.digest for example in examples if example.embedded}
+    return file_digests(example.image for example in examples if not example.embedded) | embedded
 
 
 class SceneCache:
@@ -50,7 +77,7 @@ class SceneCache:
         self.imported = Store(existing_import(extractors.features)) if extractors.features else None
         self.opens_pictures = not extractors.features or extractors.depth.name != NO_DEPTH
         paths = dict.fromkeys(example.image for example in examples)
-        digests = file_digests(paths) if self.opens_pictures else {}
+        digests = picture_digests(examples) if self.opens_pictures else {}
         names = {path: fingerprint(image_id(path)) if extractors.features else digests[path] for path in paths}
         scenes: dict[tuple[object, ...], int] = {}
         self.images = np.array([scenes.setdefault((names[e.image], e.boxes), len(scenes)) for e in examples])
@@ -115,7 +142,7 @@ class SceneCache:
                 raise DeixisError(f"{example.where}: it has {len(example.boxes)} boxes, but {name!r} has {held}")
 
     def _perceive(self, digests: list[str | OSError]) -> None:
-        self.store = Store(cache_root() / "scenes" / fingerprint(self.vision))
+        self.store = Store(cache_root() / "scenes" / fingerprint(self.vision, PICTURE_READING))
         keys = [fingerprint(str(digest), example.boxes) for digest, example in zip(digests, self.first, strict=True)]
         for scene, digest in enumerate(digests):
             if isinstance(digest, OSError):
@@ -139,7 +166,7 @@ class SceneCache:
         for scene in track(scenes, "Perceiving", len(scenes)):
             example = self.first[scene]
             try:
-                picture = read_picture(example.image)
+                picture = read_picture(example.picture, example.image)
                 box_fractions(example.boxes or (), picture.size)
             except DeixisError as error:
                 self.faults[scene] = str(error)

@@ -24,14 +24,19 @@ class Description:
     extractors: Extractors
     subtasks: tuple[Subtask, ...] = ("answer",)
     customised_by: str | None = None  # only a name: loading a folder never runs code
-    calibration: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    finished: bool = True  # False for the best model so far of a run that has not ended
+    calibration: dict[str, tuple[float, ...]] = field(default_factory=dict)  # empty: no confidence is given
+    held_out_pictures: int | None = None  # how many the calibration rests on
+    training_questions: int | None = None
+    scores: dict[str, Any] | None = None  # on held-out questions
     history: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     answers: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
-    familiar_words: tuple[int, ...] = ()
+    familiar_words: tuple[int, ...] = ()  # only from format 1: see format1/words.py
+    files: dict[str, str] = field(default_factory=dict)  # the digest of each file that belongs to this description
     format: int = FORMAT
-    network_format: int = 1  # that of the network's design: a model tuned from an old one keeps its design
+    network_format: int = FORMAT  # that of the network's design: a model tuned from an old one keeps its design
 
     @property
     def family(self) -> Family:

@@ -1,15 +1,18 @@
 """The `deixis` command. It stays thin, and imports the API only inside a command, so that `--help` is instant."""
 
+import functools
 import io
 import sys
 from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-from deixis.cli import asking, housekeeping, runs
+import deixis
+from deixis.cli import answering, asking, housekeeping, training
 
+INTERRUPTED = 130
 app = typer.Typer(
-    help="Answer questions about a picture, and show why.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -21,18 +24,48 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "choose": asking.choose,
     "boxes": asking.boxes,
     "serve": asking.serve,
-    "train": runs.train,
-    "eval": runs.evaluate,
-    "predict": runs.predict,
-    "score": runs.score,
-    "ablate": runs.ablate,
+    "predict": answering.predict,
+    "train": training.train,
+    "review": answering.review,
+    "eval": answering.evaluate,
+    "score": answering.score,
+    "compare": answering.compare,
+    "ablate": training.ablate,
     "extract": housekeeping.extract,
     "import": housekeeping.import_features,
     "export": housekeeping.export,
     "cache": housekeeping.cache,
 }
+RESUMABLE = ("predict", "train", "review", "eval", "compare", "ablate", "extract", "import")
+
+
+def _saying_how_to_carry_on(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def interruptible(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except KeyboardInterrupt:
+            print("\nStopped. The work so far is kept, and the same command carries on.", file=sys.stderr)
+            sys.exit(INTERRUPTED)
+
+    return interruptible
+
+
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name)(_saying_how_to_carry_on(command) if name in RESUMABLE else command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"deixis {deixis.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """Answer questions about a picture, and show why."""
 
 
 def main() -> None:

@@ -1,33 +1,50 @@
 """Commands about one picture."""
 
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
 from deixis.cli import options as o
-from deixis.cli.output import show
+from deixis.cli.output import evidence_line, show, trust_text
+
+PICTURE_NAME = re.compile(r"\S+\.(jpe?g|png|webp|tiff?|bmp|gif|hei[cf]|avif|jp2|p[bgpn]m)", re.IGNORECASE)
+
+
+class Figure(NamedTuple):
+    path: Path | None
+    force: bool
+
+    def draw(self, traces: Sequence[Any]) -> None:
+        if self.path:
+            from deixis.explain.explanation import Explanation
+
+            Explanation(traces).save(self.path, force=self.force)
 
 
 def ask(
     image: o.Picture,
     questions: Annotated[list[str], Argument(metavar="QUESTION...", help="Each in quotes.")],
+    answers: o.OwnAnswers = None,
     model: o.Model = None,
     boxes: o.Boxes = None,
     explain: o.Explain = None,
+    force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
     """Answer open questions about a picture."""
-    from deixis.data.limits import check_text
-
     for question in questions:
-        check_text(question, "question")
-    answerer, scene = _look(image, model, "stcgn", boxes, explain)
-    answers = [answerer.ask(scene, question) for question in questions]
-    for answer in answers:
-        show(answer.to_dict(), as_json, [f"{answer.question}  {answer.answer} ({answer.confidence:.0%})"])
-    _draw([answer.trace for answer in answers], explain)
+        _check_question(question)
+    figure = Figure(explain, force)
+    answerer, scene = _look(image, model, "open", boxes, figure)
+    results = [answerer.ask(scene, question, answers) for question in questions]
+    for answer in results:
+        line = f"{answer.question}  {answer.answer} {trust_text(answer.confidence, answer.unsure)}"
+        show(answer.to_dict(), as_json, [line, *evidence_line(answer.evidence)])
+    figure.draw([answer.trace for answer in results])
 
 
 def choose(
@@ -40,36 +57,49 @@ def choose(
     boxes: o.Boxes = None,
     model: o.Model = None,
     explain: o.Explain = None,
+    force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
     """Pick an answer, and the rationale for it."""
-    from deixis.data.limits import check_choices, check_text
+    from deixis.data.limits import check_choices
 
-    check_text(question, "question")
+    _check_question(question)
     check_choices(answers, "answer")
     if rationales:
         check_choices(rationales, "rationale")
-    chooser, scene = _look(image, model, "pptmco", boxes, explain)
+    figure = Figure(explain, force)
+    chooser, scene = _look(image, model, "choice", boxes, figure)
     choice = chooser.choose(scene, question, answers, rationales)
-    lines = [question]
-    for stage in choice.trace.stages:
-        lines += ["because"] * (stage.subtask == "rationale")
-        for index, (text, probability) in enumerate(zip(stage.options, stage.probabilities, strict=True)):
-            lines.append(f"{'>' if index == stage.chosen else ' '} {probability:4.0%}  {text}")
+
+    def option_lines(texts: list[str], probabilities: list[float], chosen: int) -> list[str]:
+        shares = ["" if choice.confidence is None else f"{probability:4.0%}" for probability in probabilities]
+        return [f"{'>' if index == chosen else ' '} {shares[index]}  {text}" for index, text in enumerate(texts)]
+
+    lines = [f"{question}  {trust_text(choice.confidence, choice.unsure)}" if choice.unsure else question]
+    lines += [*option_lines(answers, choice.answer_probabilities, choice.answer), *evidence_line(choice.evidence)]
+    if rationales:
+        lines += ["because", *option_lines(rationales, choice.rationale_probabilities, choice.rationale)]
     show(choice.to_dict(), as_json, lines)
-    _draw([choice.trace], explain)
+    figure.draw([choice.trace])
 
 
 def boxes(
-    image: o.Picture, boxes: o.Boxes = None, model: o.Model = None, explain: o.Explain = None, as_json: o.Json = False
+    image: o.Picture,
+    boxes: o.Boxes = None,
+    model: o.Model = None,
+    explain: o.Explain = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
 ) -> None:
     """List a picture's boxes, by the names that tags use."""
-    objects = (scene := _look(image, model or "pptmco", None, boxes, explain)[1]).objects
+    figure = Figure(explain, force)
+    _, scene = _look(image, model or "pptmco", None, boxes, figure)
+    objects = scene.objects
     lines = [f"[{name}]  {' '.join(f'{corner:.0f}' for corner in box.box)}" for name, box in objects.items()]
     show(
         [{"name": name, **box._asdict()} for name, box in objects.items()], as_json, lines or ["No objects were found."]
     )
-    _draw([scene], explain)
+    figure.draw([scene])
 
 
 def serve(
@@ -81,33 +111,43 @@ def serve(
     token: Annotated[str | None, Option(envvar="DEIXIS_TOKEN", help="Default: a new one, where one is needed.")] = None,
 ) -> None:
     """Serve the web page and its JSON API."""
+    from deixis.progress import note
+
+    note("Starting...")
     from deixis.web.server import run
 
     run(model or ["stcgn", "pptmco"], host, port, token)
 
 
-def _look(image: Path, model: str | None, kind: str | None, boxes: Path | None, figure: Path | None) -> tuple[Any, Any]:
+def _check_question(question: str) -> None:
+    from deixis.data.limits import check_text
+    from deixis.types import DeixisError
+
+    check_text(question, "question")
+    if PICTURE_NAME.fullmatch(question) or ("." in question and os.path.isfile(question)):
+        raise DeixisError(
+            f"{question}: is a file's name, not a question. For several pictures: deixis predict FOLDER -q QUESTION"
+        )
+
+
+def _look(image: Path, model: str | None, task: str | None, boxes: Path | None, figure: Figure) -> tuple[Any, Any]:
     """The model and the scene. The user's files are checked first, before seconds go on importing torch."""
     from deixis.data.boxes import read_boxes_file
     from deixis.data.images import read_picture
+    from deixis.outputs import check_output
     from deixis.types import DeixisError
 
     picture = read_picture(image)
     given = read_boxes_file(boxes, picture.size) if boxes else None
-    if figure:
+    if figure.path:
         from deixis.explain.explanation import figure_format
 
-        figure_format(figure)
-        if figure.exists() and figure.samefile(image):
-            raise DeixisError(f"{figure}: that is the picture itself; name another file for the figure")
-    from deixis.workflows.loading import load, load_kind
+        figure_format(figure.path)
+        check_output(figure.path, figure.force, [image])
+    from deixis.workflows.loading import load, load_for
+    from deixis.workflows.model import Model
 
-    loaded = load_kind(model, kind) if kind else load(model)
+    loaded = load_for(model, task) if task else load(model)
+    if (figure.path or boxes) and not isinstance(loaded, Model):
+        raise DeixisError(f"--explain and --boxes are for Deixis's own models, and {loaded.name} is not one")
     return loaded, loaded.perceive(picture, given)
-
-
-def _draw(traces: Sequence[Any], path: Path | None) -> None:
-    if path:
-        from deixis.explain.explanation import Explanation
-
-        Explanation(traces).save(path)

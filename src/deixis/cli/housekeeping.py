@@ -18,13 +18,12 @@ def extract(
     settings: o.Changes = None,
     features: o.Features = None,
     images: o.Images = None,
+    columns: o.Columns = None,
+    questions: o.Questions = None,
     as_json: o.Json = False,
 ) -> None:
     """Fill the cache ahead of time."""
-    changes = o.assignments(settings)
-    done = deixis.extract(
-        data, model=model, preset=preset, config=config, settings=changes, features=features, images=images
-    )
+    done = deixis.extract(**o.keywords(locals()))
     show(
         done,
         as_json,
@@ -50,10 +49,17 @@ def export(
     with_extractors: Annotated[
         bool, o.option("Add the frozen networks, for use with no network.", "--with-extractors")
     ] = False,
+    with_questions: Annotated[
+        bool,
+        o.option(
+            "Keep what tells an unfamiliar question; training's wording could be guessed from it.", "--with-questions"
+        ),
+    ] = False,
+    force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
     """Write a copy of a model that is safe to share."""
-    deixis.export(model, out, with_extractors=with_extractors)
+    deixis.export(**o.keywords(locals()))
     show({"model": str(out)}, as_json, [f"Exported to {out}."])
 
 

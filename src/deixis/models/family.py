@@ -30,6 +30,8 @@ class Family:
     knock_outs: Callable[[Any], Mapping[str, KnockOut]] = lambda config: {}
     # For "depth", "labels" and "colours": the model settings that switch off whatever reads that input.
     without_input: Mapping[str, Changes] = field(default_factory=dict)
+    # A setting, and the switch without which it has no effect, such as {"model.rounds": "mpn"}.
+    depends_on: Mapping[str, str] = field(default_factory=dict)
     # For a config: whether batches must hold the frozen sentence encoder's vectors.
     reads_sentences: Callable[[Any], bool] = lambda config: False
     # The weights that follow the Noam schedule, where training has one.

@@ -6,9 +6,10 @@ Batch order and dropout are functions of the seed and the step, so a resumed run
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,10 +26,12 @@ from deixis.training.config import TrainingConfig
 from deixis.training.log import EpochLog
 from deixis.training.optimizers import build_optimizer, learning_rate
 from deixis.training.pemrc import blend
+from deixis.training.run_folder import STATE_FILE
 from deixis.training.state import Position, load_state, save_state
 from deixis.types import DeixisError
 
 History = list[dict[str, Any]]
+Keep = Callable[[nn.Module, History], None]
 
 
 class Piece(NamedTuple):
@@ -57,34 +60,50 @@ class Trainer:
         self.optimizer = build_optimizer(network, config, noam_weights)
         self.shared = self.processes.prepare_model(network)
         self.position = Position()
+        self.beliefs = torch.zeros(2, len(task), device=self.device)  # for each question: their sum, and their number
+        self.epoch_beliefs: list[tuple[np.ndarray, Tensor]] = []
         native = fast_dtype(self.device) == torch.bfloat16
         self.mixed = config.precision == "bf16" or (config.precision == "auto" and native)
 
-    def fit(self, validation: Task | None, folder: Path, keep: Callable[[nn.Module, History], None]) -> History:
-        """Train to the end, from where `folder` left off. `keep` is given each network that is the best so far."""
-        state = folder / "state.safetensors"
+    def fit(
+        self, validation: Task | None, folder: Path, keep: Keep, *, trial: bool = False, trackers: Sequence[str] = ()
+    ) -> History:
+        """Train to the end, from where `folder` left off. Every process gives `keep` each best network so far.
+
+        A `trial` is one of many short runs: it prints no table, and does not stop to save at the end of each epoch.
+        """
+        state = folder / STATE_FILE
         networks = {"raw": self.network} | ({"estimate": self.estimate} if self.config.pemrc else {})
         if state.exists():
-            self.position = load_state(state, networks, self.optimizer)
+            self.position = load_state(state, networks, self.optimizer, self.beliefs)
             note("This run has already finished." if self._finished() else f"Resuming at step {self.position.step:,}.")
         self.processes.wait_for_everyone()
-        position, main = self.position, self.processes.is_main_process
-        with EpochLog(folder / "logs", position.step, main) as log:
+        position, main, saved = self.position, self.processes.is_main_process, time.monotonic()
+
+        def save() -> None:
+            nonlocal saved
+            if main:
+                save_state(state, position, networks, self.optimizer, self.beliefs)
             saved = time.monotonic()
+
+        with EpochLog(folder / "logs", position.step, main and not trial, trackers, asdict(self.config)) as log:
             while not self._finished():
                 for _ in self._rest_of_epoch():
-                    if main and time.monotonic() - saved > self.config.save_seconds:
-                        save_state(state, position, networks, self.optimizer)
-                        saved = time.monotonic()
+                    if time.monotonic() - saved > self.config.save_seconds:
+                        save()
                 self._close_epoch(validation)
-                log.write(position.history[-1], position.step, position.best_epoch == len(position.history))
-                if main:
-                    # The model first: if the state is then lost, the epoch is only done again.
-                    if position.best_epoch == len(position.history):
-                        keep(self.estimate, position.history)
-                    save_state(state, position, networks, self.optimizer)
+                is_best = position.best_epoch == len(position.history)
+                log.write(position.history[-1], position.step, is_best and validation is not None)
+                if validation or not trial or self._finished():
+                    if is_best:  # the model first: if the state is then lost, the epoch is only done again
+                        keep(self.estimate.eval(), position.history)
+                    save()
         self.processes.wait_for_everyone()
         return position.history
+
+    def mean_beliefs(self) -> np.ndarray:
+        """How much each label was believed, over all of training. A wrong label is learnt late, so its mean is low."""
+        return (self.beliefs[0] / self.beliefs[1]).cpu().numpy()
 
     def pieces(self, batch: np.ndarray) -> list[Piece]:
         """This process's share of a batch."""
@@ -108,10 +127,11 @@ class Trainer:
                 with self._autocast():
                     logits = self.shared(piece.inputs).logits
                 verdict = self.task.judge(logits.float(), piece.targets)
-                each, right, confidence = (values[: len(piece.indices)] for values in verdict)
+                each, right, confidence, belief = (values[: len(piece.indices)] for values in verdict)
                 (each.sum() * self.processes.num_processes / questions).backward()  # gradients are then averaged
             counts += torch.stack([each.detach().sum(), right.sum(), (right & (confidence > config.c_sample)).sum()])
             losses.append(each.detach())
+            self.epoch_beliefs.append((piece.indices, belief))
         loss, right, right_and_sure = self.processes.reduce(counts, "sum").tolist()
         norm = nn.utils.clip_grad_norm_(self.network.parameters(), config.clip, foreach=True)
         if not math.isfinite(loss + float(norm)):
@@ -130,8 +150,9 @@ class Trainer:
         """The mean loss and the score, of PEMRC's estimate where there is one."""
 
         def judge(indices: np.ndarray) -> list[tuple[float, float]]:
+            inputs = task.inputs(indices)  # outside autocast: this may run the frozen encoder
             with self._autocast():
-                logits = self.estimate(task.inputs(indices)).logits
+                logits = self.estimate(inputs).logits
             scores = map(task.score, indices.tolist(), logits.argmax(-1).tolist())
             return list(zip(task.judge(logits.float(), task.targets(indices)).losses.tolist(), scores, strict=True))
 
@@ -176,6 +197,7 @@ class Trainer:
     def _close_epoch(self, validation: Task | None) -> None:
         position, (loss, right, seconds) = self.position, self.position.totals
         row = {"epoch": len(position.history) + 1, "loss": loss / len(self.task), "right": 100 * right / len(self.task)}
+        self._gather_beliefs()
         if validation:
             row["val_loss"], row["val_score"] = self.validate(validation)
         row |= {"rate": self.optimizer.param_groups[0]["lr"], "seconds": seconds}
@@ -186,6 +208,13 @@ class Trainer:
             position.best_epoch = len(position.history)
         elif len(position.history) >= self.config.warmup_epochs:
             position.plateaus += 1
+
+    def _gather_beliefs(self) -> None:
+        gathered = torch.zeros_like(self.beliefs)
+        for indices, beliefs in self.epoch_beliefs:
+            gathered[0, indices], gathered[1, indices] = beliefs, 1
+        self.beliefs += self.processes.reduce(gathered, "sum")
+        self.epoch_beliefs.clear()
 
     def _not_finite(self, pieces: list[Piece], losses: Tensor) -> DeixisError:
         indices = np.concatenate([piece.indices for piece in pieces])

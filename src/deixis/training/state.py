@@ -26,9 +26,14 @@ class Position:
 
 
 def save_state(
-    path: Path, position: Position, networks: dict[str, nn.Module], optimizer: torch.optim.Optimizer
+    path: Path,
+    position: Position,
+    networks: dict[str, nn.Module],
+    optimizer: torch.optim.Optimizer,
+    beliefs: torch.Tensor,
 ) -> None:
     tensors = {f"{role}/{name}": value for role, net in networks.items() for name, value in net.state_dict().items()}
+    tensors["beliefs"] = beliefs
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
     with replacing(path) as temporary:
@@ -37,7 +42,9 @@ def save_state(
         save_file(copies, temporary, {"position": json.dumps(asdict(position))})
 
 
-def load_state(path: Path, networks: dict[str, nn.Module], optimizer: torch.optim.Optimizer) -> Position:
+def load_state(
+    path: Path, networks: dict[str, nn.Module], optimizer: torch.optim.Optimizer, beliefs: torch.Tensor
+) -> Position:
     try:
         with safe_open(path, "pt") as file:
             position = json.loads(file.metadata()["position"])
@@ -46,6 +53,7 @@ def load_state(path: Path, networks: dict[str, nn.Module], optimizer: torch.opti
         raise DeixisError(f"{path}: damaged ({error}); delete it to start this run again") from error
     for role, network in networks.items():
         network.load_state_dict({name[1]: value for name, value in tensors.items() if name[0] == role})
+    beliefs.copy_(tensors.get(("beliefs",), beliefs))
     moments: dict[int, dict[str, torch.Tensor]] = {}
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     for name, value in tensors.items():

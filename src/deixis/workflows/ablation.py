@@ -6,18 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from deixis.data.questions import FilePath
+from deixis.data.questions import DataSource, FilePath
 from deixis.explain.ablation_table import write_results
 from deixis.files import write_json
 from deixis.models.catalog import family_named
+from deixis.outputs import check_output
 from deixis.processes import is_main
 from deixis.progress import note
 from deixis.types import DeixisError
 from deixis.workflows.loading import Customise
-from deixis.workflows.settings import changed, preset_settings, read_config
-from deixis.workflows.training import train
+from deixis.workflows.settings import Request, changed, preset_settings
+from deixis.workflows.training.train import train
 
 MARKER = "ablation.json"
+RESULT_FILES = ("results.md", "results.csv", "variants.png", "rounds.png")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Variant:
 
 def ablate(
     kind: str,
-    data: FilePath | Sequence[FilePath],
+    data: DataSource | Sequence[DataSource],
     out: FilePath,
     *,
     seeds: int = 3,
@@ -44,10 +46,12 @@ def ablate(
 
     The same call again resumes. Seeds that an earlier call began are finished and counted too.
     """
-    out, base = Path(out), preset_settings(kind, options.get("preset"))
-    base = changed(changed(base, read_config(Path(options["config"])) if options.get("config") else {}), settings or {})
-    chosen = {name: Variant(changes) for name, changes in family_named(kind).ablations.items()} | dict(variants or {})
-    _check(out, chosen, only, seeds, options.get("val"))
+    out, ablations = Path(out), family_named(kind).ablations
+    base = preset_settings(kind, options.get("preset"))
+    for layer in Request.of(kind, None, options.get("config"), settings).layers:
+        base = changed(base, layer)
+    chosen = {name: Variant(changes) for name, changes in ablations.items()} | dict(variants or {})
+    _check(out, chosen, only, seeds, options.get("val"), options.get("force", False))
     chosen = {name: variant for name, variant in chosen.items() if not only or name in only}
     # A variant that is the same as an earlier one, as rounds-4 is for the paper's preset, shares its runs.
     recipes = {name: (changed(base, variant.settings), variant.customise) for name, variant in chosen.items()}
@@ -59,20 +63,30 @@ def ablate(
         begun = {int(path.name[5:]) for path in (out / name).glob("seed-*") if path.name[5:].isdigit()}
         for number in sorted(begun | set(range(first_seed, first_seed + seeds))):
             note(f"== {name}, seed {number}")
-            changes, folder = {**(settings or {}), **chosen[name].settings}, out / name / f"seed-{number}"
-            result = train(
-                kind, data, folder, seed=number, settings=changes, customise=chosen[name].customise, **options
-            )
-            runs.setdefault(name, []).append(result["scores"])
-    return write_results(out if is_main() else None, {name: runs[home] for name, home in homes.items()})
+            # One held-out share and one way to train, so that the variants differ in nothing else.
+            variant = {"data.folds": base.data.folds or 1, **chosen[name].settings}
+            given: dict[str, Any] = {
+                "seed": number,
+                "settings": settings,
+                "variant": variant,
+                "customise": chosen[name].customise,
+            }
+            result = train(kind, data, out / name / f"seed-{number}", **given | options)
+            runs.setdefault(name, []).append(dict(result["scores"] or {}))
+    return write_results(
+        out if is_main() else None, {name: runs[home] for name, home in homes.items()}, options.get("force", False)
+    )
 
 
-def _check(out: Path, variants: Mapping[str, Variant], only: Sequence[str], seeds: int, val: FilePath | None) -> None:
-    if seeds < 1 or val == "none":
+def _check(out: Path, variants: Mapping[str, Variant], only: Sequence[str], seeds: int, val: Any, force: bool) -> None:
+    if seeds < 1 or (isinstance(val, str) and val == "none"):
         raise DeixisError("an ablation needs at least one seed, and questions to validate on")
     if odd := [name for name in variants if not re.fullmatch(r"\w[\w+-]{0,59}", name)]:
         raise DeixisError(f"{odd[0]!r} cannot name a variant: use letters, digits, '+', '-' and '_'")
     if unknown := [name for name in only if name not in variants]:
         raise DeixisError(f"there is no variant {unknown[0]!r}; there are {', '.join(variants)}")
-    if is_main() and out.exists() and not (out / MARKER).exists() and (not out.is_dir() or any(out.iterdir())):
+    for result in filter(Path.exists, (out / name for name in RESULT_FILES)):
+        check_output(result, force)
+    is_taken = out.exists() and not (out / MARKER).exists() and (not out.is_dir() or (any(out.iterdir()) and not force))
+    if is_main() and is_taken:
         raise DeixisError(f"{out}: holds files that are not an ablation; choose a new or empty --out")

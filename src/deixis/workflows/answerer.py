@@ -1,96 +1,175 @@
-"""Open questions, answered by STCGN."""
+"""A model that answers open questions."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
-from deixis.cache.texts import parse_texts
+from deixis.cache.scenes import SceneSet
+from deixis.cache.texts import cached_parses, parse_texts
+from deixis.checkpoint.description import Description
+from deixis.data.example import Example
 from deixis.data.images import ImageSource
 from deixis.data.limits import check_text
+from deixis.data.records import parse_json, read_text
+from deixis.data.table import cell_text
+from deixis.perception.loaded import parser
+from deixis.perception.settings import IMPORTED_PARSES, Network
 from deixis.processes import map_batches
-from deixis.tasks.confidence import UNCALIBRATED, familiarity, open_confidences
-from deixis.tasks.task import Task
+from deixis.scoring.answers import build_vocabulary, match_key
+from deixis.scoring.rules import example_score
+from deixis.tasks import open as open_questions
+from deixis.tasks.batches import Batcher
+from deixis.tasks.blanking import words_behind_answer
+from deixis.tasks.calibration import most_certain
+from deixis.tasks.open import OpenTask
+from deixis.tasks.own_answers import OwnAnswers
 from deixis.tasks.traces import AnswerTrace
-from deixis.types import Scene
-from deixis.workflows.model import Model
-
-if TYPE_CHECKING:
-    from deixis.explain.explanation import Explanation
+from deixis.types import DeixisError, Parse, Scene
+from deixis.workflows.model import Guess, Model
+from deixis.workflows.preparing import distinct_parses, open_task
+from deixis.workflows.respondent import Asking, checked_answers
+from deixis.workflows.results import Answer, Candidate, evidence_in, why_unsure
+from deixis.workflows.settings import DataConfig
 
 TOP = 5
 
 
-class Candidate(NamedTuple):
-    answer: str
-    confidence: float
-
-
-@dataclass(frozen=True)
-class Answer:
-    question: str
-    answer: str
-    confidence: float
-    top: list[Candidate]
-    trace: AnswerTrace | None = field(default=None, repr=False, compare=False)
-
-    def explain(self) -> "Explanation":
-        """The figure for the pass that gave this answer. It shows in a notebook, and has `.save(path)`."""
-        from deixis.explain.explanation import Explanation
-
-        assert self.trace
-        return Explanation([self.trace])
-
-    def to_dict(self) -> dict[str, Any]:
-        top = [candidate._asdict() for candidate in self.top]
-        return {"question": self.question, "answer": self.answer, "confidence": self.confidence, "top": top}
-
-
-def best_answers(logits: torch.Tensor) -> list[tuple[np.ndarray, list[int]]]:
-    """For each question, the top logits and their answers' numbers."""
-    values, indices = logits.topk(min(TOP, logits.shape[1]))
-    return list(zip(values.cpu().numpy(), indices.tolist(), strict=True))
-
-
-def rank_answers(network: nn.Module, task: Task) -> list[tuple[np.ndarray, list[int]]]:
-    return map_batches(lambda indices: best_answers(network(task.inputs(indices)).logits), task.images, "Answering")
-
-
 class Answerer(Model):
-    def ask(self, scene: Scene | ImageSource, question: str) -> Answer:
-        """Answer one question. Pass a scene from `perceive` to ask several without looking again."""
-        text = check_text(question, "question")
+    does = "answers open questions"
+    reads_parses = True
+
+    def ask(self, scene: Scene | ImageSource, question: str, answers: Sequence[str] | None = None) -> Answer:
+        """Answer one question, from `answers` if those are given. Pass a scene from `perceive` to ask several."""
+        text, asking = check_text(question, "question"), Asking(checked_answers(answers), evidence=True)
         scene = self._scene(scene)
         (parse,) = parse_texts(self.description.extractors.parser, [text])
         with torch.inference_mode():
-            output = self.networks["answer"](self.batcher.open([scene], np.zeros(1, int), [parse]))
-        top = self._candidates(text, *best_answers(output.logits)[0])
+            output = self.network(self.batcher.open([scene], np.zeros(1, int), [parse]))
+            (guess,) = self._read_out(output, [scene], [text], [parse], self.batcher, asking)
+        answer = self.result(question, guess, asking)
         trace = AnswerTrace(
             scene=scene,
             question=question,
             parse=parse,
-            top=list(top),
+            top=list(answer.top),
             attention=output.attention[0].cpu().numpy(),
-            instructions=np.empty((0, len(parse.words))) if not output.edges else output.instructions[0].cpu().numpy(),
+            instructions=output.instructions[0].cpu().numpy() if output.edges else np.empty((0, len(parse.words))),
             edges=np.array([edges[0].cpu().numpy() for edges in output.edges]),
+            unsure=answer.unsure,
+            weigh_words=functools.partial(words_behind_answer, self._scorer(asking), self.batcher, scene, parse),
         )
-        return Answer(question, *top[0], top, trace)
+        return replace(answer, trace=trace)
 
-    def answer_all(self, task: Task) -> list[Answer]:
-        answers = []
-        for example, ranked in zip(task.examples, rank_answers(self.networks["answer"], task), strict=True):
-            top = self._candidates(example.question, *ranked)
-            answers.append(Answer(example.question, *top[0], top))
-        return answers
+    def task(self, scenes: SceneSet, subtask: str = "answer") -> OpenTask | None:
+        return open_task(scenes, self.description, self.words) if scenes.examples else None
 
-    @cached_property
-    def _familiar_words(self) -> frozenset[int]:
-        return frozenset(self.description.familiar_words)
+    def guesses(self, scenes: SceneSet, asking: Asking, others: np.ndarray | None = None) -> list[Guess]:
+        task = open_task(scenes, self.description, self.words)
+        task = task if others is None else task.put_to(others)
 
-    def _candidates(self, question: str, logits: np.ndarray, numbers: list[int]) -> list[Candidate]:
-        confidences = open_confidences(logits, self.description.calibration.get("answer", UNCALIBRATED))
-        confidences = confidences * familiarity(question, self._familiar_words)
-        return [Candidate(self.description.answers[n], c) for n, c in zip(numbers, confidences.tolist(), strict=True)]
+        def guess(indices: np.ndarray) -> list[Guess]:
+            distinct, places = task.scenes(indices)
+            parses = [task.parse(index) for index in indices.tolist()]
+            output = self.network(task.batcher.open(distinct, places, parses))
+            questions = [task.examples[index].question for index in indices.tolist()]
+            return self._read_out(output, [distinct[p] for p in places], questions, parses, task.batcher, asking)
+
+        return map_batches(guess, task.images, "Answering")
+
+    def result(self, question: str, guess: Guess, asking: Asking) -> Answer:
+        calibration, pictures = self.description.calibration.get("answer"), self.description.held_out_pictures
+        confidences: Sequence[float | None]
+        if calibration is None:
+            confidences = [None] * len(guess.logits)
+        elif asking.answers:
+            confidences = [math.exp(share) * most_certain(pictures) * guess.trust for share in guess.logits]
+        else:
+            confidences = [c * guess.trust for c in open_questions.confidences(guess.logits, calibration, pictures)]
+        top = [Candidate(*pair) for pair in zip(guess.answers, confidences, strict=True)]
+        unsure = why_unsure(guess.doubt, confidences[0], asking.min_confidence)
+        return Answer(question, *top[0], top, unsure, guess.evidence)
+
+    def fit_calibration(self, examples: Sequence[Example], guesses: Sequence[Guess]) -> dict[str, tuple[float, ...]]:
+        if not examples:
+            return {"answer": open_questions.UNCALIBRATED}
+        scores = [[example_score(e, answer) for answer in g.answers] for e, g in zip(examples, guesses, strict=True)]
+        return {"answer": open_questions.fit_calibration([guess.logits for guess in guesses], scores)}
+
+    @classmethod
+    def suit(
+        cls, blank: Description, examples: Sequence[Example], data: DataConfig, before: Description | None
+    ) -> Description:
+        if before and str(before.extractors.parser) == str(blank.extractors.parser):
+            tags, relations = before.tags, before.relations
+        else:
+            tags, relations = _tags_and_relations(examples, blank.extractors.parser)
+        answers = _answer_list(examples, data)
+        if before and data.keep_answers and not data.answers:
+            known = set(map(match_key, answers))
+            answers += [answer for answer in before.answers if match_key(answer) not in known]
+        sizes = replace(blank.sizes, tags=len(tags) + 1, relations=len(relations) + 1, answers=len(answers))
+        return replace(blank, sizes=sizes, answers=tuple(answers), tags=tags, relations=relations)
+
+    def _read_out(
+        self,
+        output: Any,
+        scenes: Sequence[Scene],
+        questions: Sequence[str],
+        parses: Sequence[Parse],
+        batcher: Batcher,
+        asking: Asking,
+    ) -> list[Guess]:
+        logits, texts = output.logits, self.description.answers
+        if asking.answers:
+            own = self._own_answers(asking.answers)
+            logits, texts = own.log_shares(logits), own.texts
+        values, numbers = logits.topk(min(TOP, logits.shape[1]))
+        guesses = [
+            Guess(row, [texts[n] for n in top]) for row, top in zip(values.tolist(), numbers.tolist(), strict=True)
+        ]
+        self._add_doubts(guesses, scenes, [parse.words for parse in parses], batcher)
+        for row, guess in enumerate(guesses):
+            self._add_format_1_doubt(guess, questions[row])
+            if asking.evidence:
+                guess.evidence = evidence_in(scenes[row], output.attention[row].cpu().numpy())
+        return guesses
+
+    def _scorer(self, asking: Asking) -> Callable[[Any], torch.Tensor]:
+        if asking.answers:
+            return lambda batch: self._own_answers(asking.answers).log_shares(self.network(batch).logits)
+        return lambda batch: self.network(batch).logits
+
+    @functools.cached_property
+    def _own_answers(self) -> Callable[[tuple[str, ...]], OwnAnswers]:
+        return functools.lru_cache(8)(lambda listed: OwnAnswers(listed, self.description.answers, self.words))
+
+
+def _tags_and_relations(examples: Sequence[Example], network: Network) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if network.revision != IMPORTED_PARSES:
+        return tuple(parser(network).tags), tuple(parser(network).relations)
+    tags, relations = set[str](), set[str]()
+    for parse in distinct_parses(examples, cached_parses(examples, network)):
+        tags.update(parse.tags)
+        relations.update(parse.relations)
+    return tuple(sorted(tags)), tuple(sorted(relations))
+
+
+def _answer_list(examples: Sequence[Example], config: DataConfig) -> list[str]:
+    if config.answers:
+        text = read_text(path := Path(config.answers))
+        is_array = text.lstrip().startswith("[")
+        entries = parse_json(text, path, list[str | int | float]) if is_array else filter(str.strip, text.splitlines())
+        answers = list(dict.fromkeys(map(cell_text, entries)))
+    else:
+        # 1 for a few thousand questions, and VQA's customary 9 at its size.
+        min_count = config.min_answer_count or min(max(round(math.sqrt(len(examples)) / 75), 1), 9)
+        answers = build_vocabulary([example.answers for example in examples], min_count)
+    if not answers:
+        raise DeixisError(f"{config.answers or examples[0].source}: no answers to learn; see data.min_answer_count")
+    return answers

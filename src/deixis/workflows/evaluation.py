@@ -1,183 +1,128 @@
-"""`evaluate` and `predict`."""
+"""`eval`: score a model, and say what the score rests on."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from deixis.cache.scenes import SceneCache, SceneSet
+from deixis.cache.copies import copy_groups
 from deixis.checkpoint.folder import read_trained_images
 from deixis.data.example import Example
-from deixis.data.questions import FilePath, Questions, holds_questions, read_questions
-from deixis.data.table import SPLITS
+from deixis.data.questions import DataSource, FilePath
+from deixis.outputs import check_output
 from deixis.processes import is_main
 from deixis.progress import note
-from deixis.scoring import metrics
 from deixis.scoring.calibration import calibration_error
-from deixis.scoring.metrics import Outcome, Pick
-from deixis.scoring.submissions import BY_ANSWER, check_submittable, write_predictions
-from deixis.tasks.task import ChoiceTask, Task
+from deixis.scoring.metrics import Outcome, percent
 from deixis.types import DeixisError
-from deixis.workflows.answerer import Answer, Answerer
-from deixis.workflows.chooser import Choice, Chooser
-from deixis.workflows.loading import load_kind
-from deixis.workflows.tasks import asked_of, choice_task, open_task
-
-ModelChoice = FilePath | Answerer | Chooser | None
-VQA_TEST_QUESTIONS = 447_793
+from deixis.workflows.loading import ModelChoice, load_for, task_of
+from deixis.workflows.model import Model
+from deixis.workflows.respondent import Respondent
+from deixis.workflows.results import Result, outcome_of, picks_of
+from deixis.workflows.returns import Evaluation, KnockedOut, Scores
+from deixis.workflows.sources import Source, in_split, labelled, right_option_line
 
 
 def evaluate(
-    data: FilePath,
+    data: DataSource,
     model: ModelChoice = None,
     *,
     report: FilePath | None = None,
     shuffled: bool = False,
+    knock_out: bool = False,
     split: str | None = None,
     features: str | None = None,
     images: FilePath | None = None,
     annotations: FilePath | None = None,
-) -> dict[str, Any]:
-    """Score a model. `shuffled` adds the scores with each question put to another question's picture."""
-    questions = read_questions(data, images, annotations)
-    if split:
-        if not (
-            kept := [example for example in questions.examples if example.split == SPLITS.get(split.casefold(), split)]
-        ):
-            raise DeixisError(f"{data}: no row's split is {split!r}")
-        questions = replace(questions, examples=kept)
-    metrics.require_references(questions.examples)
+    columns: Mapping[str, str] | None = None,
+    questions: Sequence[str] = (),
+    force: bool = False,
+) -> Evaluation:
+    """`shuffled` adds the scores with each question put to another picture; `knock_out`, without each module."""
+    asked = in_split(Source(data, images, annotations, None, columns, questions).read(), split)
+    examples = labelled(asked.examples)
     if report:
-        _check_target(Path(report), questions, (".html", ".htm"))
-    loaded, scenes = _perceived(questions, model, features)
-    outcome = outcome_of(loaded, scenes)
-    trained, pictures = read_trained_images(loaded.folder), scenes.pictures()
-    result = outcome.scores | {
-        "calibration_error": round(calibration_error(outcome.confidences, outcome.earned), 4),
-        "images": len(pictures),
-        "images_trained_on": None if trained is None else len(trained & pictures),
-    }
-    if shuffled or report:
-        blinded = outcome_of(loaded, scenes, shuffled=True)
-        result["shuffled"] = blinded.scores
-        if report and is_main():
-            from deixis.explain.report import write_report
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise DeixisError(f"{report}: name a file ending in .html")
+        check_output(Path(report), force, [asked.path])
+    loaded = load_reading(model, task_of(asked), features)
+    if not isinstance(loaded, Model) and (knock_out or report):
+        raise DeixisError(f"--knock-out and --report are for Deixis's own models, and {loaded.name} is not one")
+    if line := right_option_line(examples):
+        note(f"Taken as right: {line}")
 
-            write_report(Path(report), questions, result, outcome, blinded, loaded.description)
-    return result
+    pictures, trained_on = _count_pictures(loaded, examples)
+    blinded = (
+        outcome_of(examples, loaded.results(examples, shuffled=True)) if shuffled or (report and pictures > 1) else None
+    )
+    results = loaded.results(examples)
+    outcome = outcome_of(examples, results)
+    evaluation = evaluation_of(outcome, results, pictures, trained_on)
+    if len(examples) < len(asked.examples):
+        evaluation["unlabelled"] = len(asked.examples) - len(examples)
+    if blinded:
+        evaluation["shuffled"] = cast(Scores, blinded.scores)
+    if isinstance(loaded, Model) and knock_out:
+        evaluation["knocked_out"] = _knock_out_each(loaded, examples, outcome)
+    if isinstance(loaded, Model) and report and is_main():
+        from deixis.explain.report import write_report
 
-
-def predict(
-    data: FilePath,
-    out: FilePath,
-    model: ModelChoice = None,
-    *,
-    features: str | None = None,
-    images: FilePath | None = None,
-    annotations: FilePath | None = None,
-) -> dict[str, Any]:
-    """Write a model's predictions: the server's file for official data, else JSON Lines."""
-    questions = read_questions(data, images, annotations)
-    _check_target(Path(out), questions, None)
-    check_submittable(questions)
-    loaded, scenes = _perceived(questions, model, features)
-    if questions.official_split.startswith("test") and len(questions.examples) != VQA_TEST_QUESTIONS:
-        note(f"The VQA server needs answers to all {VQA_TEST_QUESTIONS:,} test2015 questions, even for test-dev.")
-    if isinstance(loaded, Answerer):
-        rows = [answer.to_dict() for answer in _answers(loaded, scenes, False)]
-    else:
-        rows = [_choice_row(pick) for pick in _picks(loaded, scenes, every_answer=True)]
-    if is_main():
-        write_predictions(Path(out), questions, rows)
-    return {"questions": len(rows), "file": str(out)}
-
-
-def outcome_of(model: Answerer | Chooser, scenes: SceneSet, shuffled: bool = False) -> Outcome:
-    examples = scenes.examples
-    if isinstance(model, Answerer):
-        answers = _answers(model, scenes, shuffled)
-        texts, confidences = [answer.answer for answer in answers], [answer.confidence for answer in answers]
-        return Outcome(
-            metrics.score_open(examples, texts), texts, confidences, {"accuracy": metrics.open_scores(examples, texts)}
+        scored = replace(asked, examples=examples)
+        write_report(
+            Path(report),
+            scored,
+            dict(evaluation),
+            outcome,
+            blinded,
+            loaded.description,
+            force=force,
+            picks=picks_of(results),
         )
-    picks = _picks(model, scenes, shuffled=shuffled)
-    texts = [example.choices[pick.answer] for example, pick in zip(examples, picks, strict=True)]
-    confidences = [max(pick.answer_probabilities) for pick in picks]
-    return Outcome(metrics.score_choices(examples, picks), texts, confidences, metrics.choice_scores(examples, picks))
+    return evaluation
 
 
-def blind_scores(train: Sequence[Example], examples: Sequence[Example]) -> dict[str, Any]:
-    guesses = metrics.blind_guesses(train, examples)
-    if examples[0].choices:
-        return metrics.score_choices(examples, [Pick(guess, (), {}) for guess in guesses])
-    return metrics.score_open(examples, guesses)
+def evaluation_of(outcome: Outcome, results: Sequence[Result], pictures: int, trained_on: int | None) -> Evaluation:
+    error = round(calibration_error(outcome.confidences, outcome.earned), 4) if outcome.confidences else None
+    unsure = dict(Counter(result.unsure for result in results if result.unsure))
+    added = {"calibration_error": error, "images": pictures, "images_trained_on": trained_on, "unsure": unsure}
+    return cast(Evaluation, outcome.scores | added)
 
 
-def _check_target(path: Path, questions: Questions, suffixes: tuple[str, ...] | None) -> None:
-    if path.is_dir() or (suffixes and path.suffix.lower() not in suffixes):
-        raise DeixisError(f"{path}: name a file" + (f" ending in {suffixes[0]}" if suffixes else ", not a folder"))
-    if path.exists() and (path.samefile(questions.path) or holds_questions(path)):
-        raise DeixisError(f"{path}: holds questions or annotations, so it is not overwritten; name another file")
+def load_reading(model: ModelChoice, task: str, features: str | None) -> Respondent:
+    """A model for `task`, which must read the imported `features` if any are named."""
+    loaded = load_for(model, task)
+    extractors = loaded.description.extractors if isinstance(loaded, Model) else None
+    if features and not (extractors and features == extractors.features):
+        reads = f"[{extractors.vision}]" if extractors else "pictures"
+        raise DeixisError(f"{loaded.name} reads {reads}, not the imported features {features!r}")
+    return loaded
 
 
-def _perceived(questions: Questions, model: ModelChoice, features: str | None) -> tuple[Any, SceneSet]:
-    loaded = load_kind(model, "pptmco" if questions.has_choices else "stcgn")
-    extractors = loaded.description.extractors
-    if features and features != extractors.features:
-        raise DeixisError(f"{loaded.folder} reads [{extractors.vision}], not the imported features {features!r}")
-    scenes = SceneCache(questions.examples, extractors).everything()
-    if (width := scenes.scene(0).features.shape[1]) != loaded.description.sizes.features:
-        raise DeixisError(
-            f"[{extractors.vision}] is now {width} wide, but {loaded.folder} read {loaded.description.sizes.features}"
-        )
-    return loaded, scenes
+def _count_pictures(model: Respondent, examples: Sequence[Example]) -> tuple[int, int | None]:
+    """How many there are, and how many of them, or copies of them, the model was trained on."""
+    if not isinstance(model, Model):
+        return len({example.image for example in examples}), None
+    scenes = model.scenes_of(examples)
+    trained = read_trained_images(model.folder, model.description) if model.folder else None
+    if trained is None:
+        return len(scenes.pictures()), None
+    known = scenes.pictures() & trained.digests
+    if trained.sketches is not None and (sketches := scenes.sketches()):
+        groups = copy_groups(np.vstack([*sketches.values(), trained.sketches]))
+        is_copy = np.isin(groups[: len(sketches)], groups[len(sketches) :])
+        known |= {digest for digest, copied in zip(sketches, is_copy, strict=True) if copied}
+    return len(scenes.pictures()), len(known)
 
 
-def _answers(model: Answerer, scenes: SceneSet, shuffled: bool) -> list[Answer]:
-    task = open_task(scenes, model.description, model.words)
-    return model.answer_all(_with_other_images(task) if shuffled else task)
-
-
-def _picks(model: Chooser, scenes: SceneSet, every_answer: bool = False, shuffled: bool = False) -> list[Pick]:
-    results: list[dict[int | None, list[float]]] = [{} for _ in scenes.examples]
-    for subtask in model.networks:
-        if asked := asked_of(scenes.examples, subtask, every_answer):
-            task: Task = choice_task(scenes, asked, model.description, model.words)
-            probabilities = model.probabilities(subtask, _with_other_images(task) if shuffled else task)
-            for (index, given), row in zip(asked, probabilities, strict=True):
-                results[index][given] = row
-    return [
-        Pick(int(np.argmax(rows[None])), rows[None], {given: row for given, row in rows.items() if given is not None})
-        for rows in results
-    ]
-
-
-def _choice_row(pick: Pick) -> dict[str, Any]:
-    rationales = [list(row) for row in pick.rationales.values()]
-    chosen = rationales[pick.answer] if rationales else None
-    row = Choice(pick.answer, pick.rationale(pick.answer), list(pick.answer_probabilities), chosen).to_dict()
-    return row | ({BY_ANSWER: rationales} if rationales else {})
-
-
-def _with_other_images(task: Task) -> Task:
-    """Each picture's questions go to the next picture of a random cycle, so that none keeps its own."""
-    cycle = np.random.default_rng(0).permutation(np.unique(task.images))
-    following = np.zeros(cycle.max() + 1, int)
-    following[cycle] = np.roll(cycle, -1)
-    moved = replace(task, images=following[task.images])
-    if not isinstance(moved, ChoiceTask):
-        return moved
-    original = moved
-
-    def texts(index: int) -> Any:
-        """Tags wrap around where the other picture has fewer regions."""
-        count = len(original.scene(int(original.images[index])).labels)
-        query, options = original.texts(index)
-        query, *options = (
-            text._replace(regions=tuple(region % count for region in text.regions)) for text in (query, *options)
-        )
-        return query, options
-
-    return replace(original, texts=texts)
+def _knock_out_each(model: Model, examples: Sequence[Example], whole: Outcome) -> dict[str, KnockedOut]:
+    table: dict[str, KnockedOut] = {}
+    for name, maimed in model.knocked_out():
+        outcome = outcome_of(examples, maimed.results(examples))
+        changed = [float(before != after) for before, after in zip(whole.predicted, outcome.predicted, strict=True)]
+        table[name] = {"scores": cast(Scores, outcome.scores), "answers_changed": percent(changed)}
+    if not table:
+        raise DeixisError(f"{model.name} names no module that can be knocked out")
+    return table

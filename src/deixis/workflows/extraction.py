@@ -1,23 +1,24 @@
 """`extract`: fill the cache ahead of time."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from deixis.cache.scenes import SceneCache
+from deixis.cache.scenes import SceneCache, SceneSet
 from deixis.cache.texts import cached_parses, cached_sentences
-from deixis.data.questions import FilePath, read_questions
+from deixis.checkpoint.description import family_of
+from deixis.checkpoint.folder import read_description
+from deixis.data.questions import DataSource, FilePath
+from deixis.perception.settings import Extractors
 from deixis.types import DeixisError
-from deixis.workflows.files_only import paths_of
-from deixis.workflows.loading import locate_model
-from deixis.workflows.settings import read_config
-from deixis.workflows.starting import Start
-from deixis.workflows.tasks import ChoiceTexts, asked_of, distinct_parses
-from deixis.workflows.training import resolve_settings
+from deixis.workflows.loading import locate_model, starter_for, task_of
+from deixis.workflows.preparing import ChoiceTexts, asked_of, distinct_parses
+from deixis.workflows.returns import Extraction
+from deixis.workflows.settings import Circumstances, Request, resolve_settings
+from deixis.workflows.sources import Source, each_source
 
 
 def extract(
-    data: FilePath | Sequence[FilePath],
+    data: DataSource | Sequence[DataSource],
     *,
     model: FilePath | None = None,
     preset: str | None = None,
@@ -25,30 +26,38 @@ def extract(
     settings: Mapping[str, Any] | None = None,
     features: str | None = None,
     images: FilePath | None = None,
-) -> dict[str, int]:
+    columns: Mapping[str, str] | None = None,
+    questions: Sequence[str] = (),
+) -> Extraction:
     """Perceive for `model`, or for a run with these settings. Bad pictures are reported after the rest are done."""
-    changes = [read_config(Path(config)) if config else {}, settings or {}, {"features": features} if features else {}]
-    totals, faults = {"questions": 0, "images": 0, "perceived": 0}, []
-    for questions in [read_questions(path, images) for path in paths_of(data)]:
-        kind, examples = "pptmco" if questions.has_choices else "stcgn", questions.examples
-        chosen = resolve_settings(kind, preset, changes, Start(locate_model(model, kind)) if model else None)
-        extractors = chosen.perception
-        cache = SceneCache(examples, extractors)
+    totals: Extraction = {"questions": 0, "images": 0, "perceived": 0}
+    faults = []
+    for asked in [Source(each, images, None, None, columns, questions).read() for each in each_source(data)]:
+        start = read_description(locate_model(model, task_of(asked))) if model else None
+        kind = start.kind if start else starter_for(task_of(asked))
+        circumstances = Circumstances(start, has_boxes=any(example.boxes for example in asked.examples))
+        chosen = resolve_settings(Request.of(kind, preset, config, settings, features=features), circumstances).settings
+        cache = SceneCache(asked.examples, chosen.perception)
+        reads_sentences = family_of(kind, circumstances.network_format).reads_sentences(chosen.model)
         if cache.faults:
             faults.append(cache.describe_faults())
-        elif questions.has_choices:
-            asked = asked_of(examples, "answer") + asked_of(
-                examples, "rationale", every_answer=examples[0].label is None
-            )
-            texts = map(ChoiceTexts(cache.everything(), asked), range(len(asked)))
-            sentences = (text.words for query, options in texts for text in (query, *options))
-            cached_sentences(sentences, extractors.sentences, eagerly=True)
         else:
-            parses = distinct_parses(examples, cached_parses(examples, extractors.parser))
-            if getattr(chosen.model, "sentence_vectors", False):
-                cached_sentences((parse.words for parse in parses), extractors.sentences, eagerly=True)
-        for name, count in zip(totals, (len(examples), len(cache.first), cache.perceived), strict=True):
-            totals[name] += count
+            _cache_texts(cache.everything(), chosen.perception, reads_sentences)
+        totals["questions"] += len(asked.examples)
+        totals["images"] += len(cache.first)
+        totals["perceived"] += cache.perceived
     if faults:
         raise DeixisError("\n".join(faults))
     return totals
+
+
+def _cache_texts(scenes: SceneSet, extractors: Extractors, reads_sentences: bool) -> None:
+    examples = scenes.examples
+    if examples[0].choices:
+        asked = asked_of(examples, "answer") + asked_of(examples, "rationale")
+        texts = map(ChoiceTexts(scenes, asked), range(len(asked)))
+        sentences = (text.words for query, options in texts for text in (query, *options))
+    else:
+        sentences = (parse.words for parse in distinct_parses(examples, cached_parses(examples, extractors.parser)))
+    if reads_sentences:
+        cached_sentences(sentences, extractors.sentences, eagerly=True)

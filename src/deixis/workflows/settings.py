@@ -1,4 +1,4 @@
-"""A run's settings: a preset, then a config file, then single settings."""
+"""A run's settings. They are layered here alone: a preset or a starting model, a config file, then single settings."""
 
 import difflib
 import json
@@ -10,50 +10,114 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from deixis.checkpoint.description import FORMAT, family_of
+from deixis.checkpoint.description import FORMAT, Description, family_of
+from deixis.checkpoint.format1.migration import RUN_SETTINGS
+from deixis.data.questions import FilePath
 from deixis.data.records import parse_json, read_text
-from deixis.perception.settings import NO_DEPTH, Extractors, Network, networks_of
-from deixis.training import config as training
-from deixis.types import DeixisError
+from deixis.models.family import Changes
+from deixis.perception.pinning import pinned
+from deixis.perception.settings import DEPTH_HEAD, NO_DEPTH, Extractors, Network, networks_of
+from deixis.training.config import TrainingConfig
+from deixis.types import DeixisError, flatten
+from deixis.workflows.idle_settings import refuse_idle_settings
 
 Config = TypeVar("Config")
+NETWORK_ROLES = {f"perception.{role}" for role, _ in networks_of(Extractors())}
 
 
 @dataclass(frozen=True)
 class DataConfig:
     answers: str | None = None  # a file that lists them, as JSON or one a line
     min_answer_count: int | None = None
+    folds: int | None = None  # of cross-validation; 1 holds out a single share; None suits it to the data
     held_out: float = 0.1
     max_held_out: int = 5000
+    rehearsed: int = 5000  # with --from: the most of that model's own questions that are trained on again
+    keep_answers: bool = True  # with --from: that model's answers stay on the list
 
     def __post_init__(self) -> None:
         if not 0 < self.held_out < 1:
             raise ValueError("held_out is a share between 0 and 1; for none, give --val none")
+        counts = self.min_answer_count, self.folds, self.max_held_out, self.rehearsed + 1
+        if any(count is not None and count < 1 for count in counts):
+            raise ValueError("min_answer_count, folds and max_held_out must be at least 1, and rehearsed at least 0")
 
 
 @dataclass(frozen=True)
 class Settings(Generic[Config]):
     model: Config
-    training: training.TrainingConfig
+    training: TrainingConfig = field(default_factory=TrainingConfig)
     perception: Extractors = field(default_factory=Extractors)
     data: DataConfig = field(default_factory=DataConfig)
 
 
-NETWORK_ROLES = {f"perception.{role}" for role, _ in networks_of(Extractors())}
+@dataclass(frozen=True)
+class Request:
+    """The settings as a user gave them."""
+
+    kind: str
+    preset: str | None = None
+    layers: tuple[Changes, ...] = ()  # later ones win
+    variant: Changes = field(default_factory=dict)  # an ablation's, which may switch off what the layers set
+
+    @classmethod
+    def of(
+        cls, kind: str, preset: str | None, config: FilePath | None, settings: Changes | None, **named: Any
+    ) -> "Request":
+        given = {name: value for name, value in named.items() if value is not None}
+        return cls(kind, preset, (read_config(Path(config)) if config else {}, settings or {}, given))
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What else bears on the settings."""
+
+    start: Description | None = None  # the model that --from names
+    val: str = "held out"  # or "given", or "none"
+    has_boxes: bool = False
+    resumed: Mapping[str, Any] | None = None  # the settings that the run recorded
+    began_with: int = FORMAT
+
+    @property
+    def network_format(self) -> int:
+        return self.start.network_format if self.start else self.began_with
+
+
+@dataclass(frozen=True)
+class Resolved:
+    settings: Settings[Any]
+    chosen: frozenset[str]  # the keys that the user gave another value than they had
+    switched_off: tuple[str, ...]  # the inputs that perception does not give, whose modules are therefore off
+
+
+def resolve_settings(request: Request, circumstances: Circumstances) -> Resolved:
+    family, start = family_of(request.kind, circumstances.network_format), circumstances.start
+    base = _base_settings(request, circumstances)
+    settings = base
+    for layer in request.layers:
+        settings = changed(settings, layer)
+    chosen = _differences(base, settings)
+    settings = replace(settings, perception=_perception(settings.perception, family.task, circumstances.resumed))
+    if start and settings.perception.vision != start.extractors.vision:
+        raise DeixisError(f"the starting model reads [{start.extractors.vision}], not [{settings.perception.vision}]")
+
+    is_new_design = not start and circumstances.began_with == FORMAT
+    absent = [name for name in family.without_input if is_new_design and not _gives(name, settings, circumstances)]
+    switches = {key: value for name in absent for key, value in family.without_input[name].items()}
+    given = {_full_key(key, base): value for layer in request.layers for key, value in flatten(layer).items()}
+    for key in switches.keys() & given.keys():  # asked for by name, and as it is where there is such input
+        if key not in chosen and _differences(base, changed(base, {key: switches[key]})):
+            raise DeixisError(f"{key}={given[key]} has no effect: this perception gives no {' or '.join(absent)}")
+    settings = changed(settings, {key: value for key, value in switches.items() if key not in chosen})
+    refuse_idle_settings(chosen, settings, family, circumstances.val, has_start=start is not None)
+    return Resolved(changed(settings, request.variant), chosen, tuple(absent))
 
 
 def preset_settings(kind: str, preset: str | None, network_format: int = FORMAT) -> Settings[Any]:
     presets = family_of(kind, network_format).presets
     if (preset := preset or "small") not in presets:
         raise DeixisError(f"there is no preset {preset!r}; there are {', '.join(presets)}")
-    return changed(Settings(presets[preset].model, training.TrainingConfig()), presets[preset].changes)
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-    return flat
+    return changed(Settings(presets[preset].model), presets[preset].changes)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -64,19 +128,14 @@ def read_config(path: Path) -> dict[str, Any]:
         raise DeixisError(f"{path}: neither JSON nor TOML ({error})") from error
 
 
-def changed(settings: Settings[Any], changes: Mapping[str, Any]) -> Settings[Any]:
+def changed(settings: Settings[Any], changes: Changes) -> Settings[Any]:
     """Keys are dotted, as `model.rounds`; the section may be left out where only one has that name."""
     tree = msgspec.to_builtins(settings)
-    known = [*flatten(tree), *NETWORK_ROLES]
     for given, value in flatten(changes).items():
-        matches = [key for key in known if given in (key, key.partition(".")[2])]
-        if len(matches) != 1:
-            near = matches or difflib.get_close_matches(given, known, cutoff=0.4)
-            raise DeixisError(f"{given!r} is not one setting" + f"; did you mean {' or '.join(near)}?" * bool(near))
-        *parents, name = (matches[0] + ".name" * (matches[0] in NETWORK_ROLES)).split(".")
+        *parents, name = _full_key(given, settings).split(".")
         section = tree[parents[0]] if len(parents) == 1 else tree[parents[0]][parents[1]]
         if name == "name" and value != section["name"]:
-            section |= {"revision": None, "folder": None}  # those were another network's
+            section |= msgspec.to_builtins(Network(value, size=section["size"]))  # the rest was another network's
         is_text = isinstance(section[name], str) or name in ("answers", "features", "revision", "folder")
         section[name] = value if is_text else _typed(value, section[name])
     try:
@@ -85,21 +144,62 @@ def changed(settings: Settings[Any], changes: Mapping[str, Any]) -> Settings[Any
         raise DeixisError(f"bad setting: {str(error).replace('$.', '')}") from error
 
 
+def portable(settings: Settings[Any]) -> dict[str, Any]:
+    """As JSON values, which `--config` reads back."""
+    tree: dict[str, Any] = json.loads(msgspec.json.encode(settings))
+    return tree
+
+
+def _base_settings(request: Request, circumstances: Circumstances) -> Settings[Any]:
+    settings, start = preset_settings(request.kind, request.preset, circumstances.network_format), circumstances.start
+    if circumstances.began_with == 1:
+        settings = changed(settings, RUN_SETTINGS)
+    if not start:
+        return settings
+    if start.kind != request.kind:
+        raise DeixisError(f"the starting model is {start.kind}, so it cannot start {request.kind}")
+    started = replace(settings, model=start.network_config, perception=start.extractors)
+    is_resized = request.preset not in (None, "small") and started.model != settings.model
+    if is_resized and circumstances.began_with == FORMAT:
+        raise DeixisError(f"--from keeps that model's sizes and modules, so --preset {request.preset} has no effect")
+    return started
+
+
+def _perception(asked: Extractors, task: str, resumed: Mapping[str, Any] | None) -> Extractors:
+    if asked.features and asked.depth.name == DEPTH_HEAD:  # the head reads the backbone, which imports replace
+        asked = replace(asked, depth=Network(NO_DEPTH))
+    if resumed:  # a run keeps the Hub commits that it began with, whatever has been published since
+        recorded = msgspec.convert(resumed["perception"], Extractors)
+        for (role, network), (_, before) in zip(networks_of(asked), networks_of(recorded), strict=True):
+            if (
+                not network.revision
+                and not before.folder
+                and (network.name, network.size) == (before.name, before.size)
+            ):
+                asked = replace(asked, **{role: before})  # type: ignore[arg-type]
+    return pinned(asked, parses=task == "open")
+
+
+def _gives(name: str, settings: Settings[Any], circumstances: Circumstances) -> bool:
+    return name in settings.perception.provides or (name == "labels" and circumstances.has_boxes)
+
+
+def _full_key(given: str, settings: Settings[Any]) -> str:
+    known = [*flatten(msgspec.to_builtins(settings)), *NETWORK_ROLES]
+    matches = [key for key in known if given in (key, key.partition(".")[2])]
+    if len(matches) != 1:
+        near = matches or difflib.get_close_matches(given, known, cutoff=0.4)
+        raise DeixisError(f"{given!r} is not one setting" + f"; did you mean {' or '.join(near)}?" * bool(near))
+    return matches[0] + ".name" * (matches[0] in NETWORK_ROLES)
+
+
+def _differences(before: Settings[Any], after: Settings[Any]) -> frozenset[str]:
+    old = flatten(portable(before))
+    return frozenset(key for key, value in flatten(portable(after)).items() if value != old[key])
+
+
 def _typed(value: Any, current: Any) -> Any:
     """Text from the command line. msgspec turns it into numbers and booleans by itself."""
     if isinstance(value, str) and isinstance(current, list | tuple):
         return [part for part in value.split(",") if part]
     return None if value in ("none", "None", "auto") else value
-
-
-def for_imported(extractors: Extractors, kind: str) -> Extractors:
-    """Imported features come without pictures. Only PPTMCO with a depth model of its own still opens them."""
-    if extractors.features and (kind == "stcgn" or extractors.depth.name == Extractors().depth.name):
-        return replace(extractors, depth=Network(NO_DEPTH))
-    return extractors
-
-
-def portable(settings: Settings[Any]) -> dict[str, Any]:
-    """As JSON values, which `--config` reads back."""
-    tree: dict[str, Any] = json.loads(msgspec.json.encode(settings))
-    return tree

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from torch import nn
 
+from deixis.checkpoint.format1.knock_outs import pptmco_knock_outs
 from deixis.checkpoint.format1.pptmco.config import PAPER, SMALL, SMALL_PAPER, PptmcoConfig
 from deixis.checkpoint.format1.pptmco.model import Pptmco
 from deixis.checkpoint.format1.pptmco.transformer import Transformer
@@ -60,11 +61,7 @@ PPTMCO = Family(
         "vfe-dt": {"training.pemrc": False},
         "full": {},
     },
-    without_input={
-        "depth": {"model.positions": "2d", "model.depth_attention": False},
-        "labels": {"model.labels": False},
-        "colours": {"model.colour": False},
-    },
+    knock_outs=pptmco_knock_outs,
     reads_sentences=lambda config: True,
     noam_weights=_transformer_weights,
 )

@@ -3,6 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
+from deixis.checkpoint.format1.knock_outs import stcgn_knock_outs
 from deixis.checkpoint.format1.stcgn.config import PAPER, SMALL, SMALL_PAPER, StcgnConfig
 from deixis.checkpoint.format1.stcgn.model import Stcgn
 from deixis.models.family import Family, Preset
@@ -39,12 +40,8 @@ STCGN = Family(
         **{f"no-{module}": {f"model.{module}": False} for module in ("tcn", "mpn", "sha")},
         **{f"rounds-{rounds}": {"model.rounds": rounds} for rounds in (1, 2, 4, 6)},
     },
-    without_input={
-        "depth": {"model.depth": False},
-        "labels": {"model.labels": False, "model.counting": False},
-        "colours": {"model.colour": False},
-    },
+    knock_outs=stcgn_knock_outs,
     reads_sentences=lambda config: config.sentence_vectors,
-    answer_rows=("w16.weight", "w16.bias"),
+    answer_rows=("w16.weight", "w16.bias", "answers.vectors"),
     set_answer_vectors=_set_answer_vectors,
 )

@@ -14,15 +14,27 @@ from deixis.hardware import best_device
 from deixis.perception.loaded import Lexicon, text_encoder
 from deixis.scoring.answers import Targets
 from deixis.tasks.batches import Batcher, Labels
-from deixis.tasks.task import ChoiceTask, OpenTask, Task
+from deixis.tasks.choice import ChoiceTask, query_and_options
+from deixis.tasks.open import OpenTask
 from deixis.types import DeixisError, Parse, Tagged
+from deixis.workflows.respondent import answers_given
 
+RECENT_TEXTS = 256
 Asked = tuple[int, int | None]  # an example, and the answer whose rationale is sought (None: the answer is sought)
 
 
 def live_batcher(description: Description, words: Lexicon) -> Batcher:
+    recent: dict[tuple[str, ...], np.ndarray] = {}  # explaining an answer reads the same texts many times
+
     def sentences(texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        return words.sentences(text_encoder(description.extractors.sentences), texts)
+        keys = [tuple(text) for text in texts]
+        known = {key: rows for key in keys if (rows := recent.get(key)) is not None}
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            known |= zip(new, words.sentences(text_encoder(description.extractors.sentences), new), strict=True)
+        if len(recent) > RECENT_TEXTS:
+            recent.clear()
+        recent.update(known)
+        return [known[key] for key in keys]
 
     labels = Labels(description.tags), Labels(description.relations)
     return Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels)
@@ -56,11 +68,6 @@ def _keep_labels(scenes: SceneSet, words: Lexicon) -> None:
     words.keep(label for image in np.unique(scenes.images).tolist() for label in scenes.source.labels(image))
 
 
-def query_and_options(question: str, choices: Sequence[str], rationales: Sequence[str], given: int | None) -> list[str]:
-    """QA->R's query is the question followed by an answer."""
-    return [question, *choices] if given is None else [f"{question} {choices[given]}", *rationales]
-
-
 @dataclass(frozen=True)
 class ChoiceTexts:
     scenes: SceneSet
@@ -79,15 +86,9 @@ class ChoiceTexts:
 
 
 def asked_of(examples: Sequence[Example], subtask: str, every_answer: bool = False) -> list[Asked]:
-    """Rationales are sought for the right answer or, as a submission needs, for each answer in turn."""
     if subtask == "answer":
         return [(index, None) for index in range(len(examples))]
-    return [
-        (index, given)
-        for index, example in enumerate(examples)
-        if example.rationales
-        for given in (range(len(example.choices)) if every_answer else [example.label])
-    ]
+    return [(index, given) for index, example in enumerate(examples) for given in answers_given(example, every_answer)]
 
 
 def choice_task(scenes: SceneSet, asked: Sequence[Asked], description: Description, words: Lexicon) -> ChoiceTask:
@@ -110,14 +111,3 @@ def choice_task(scenes: SceneSet, asked: Sequence[Asked], description: Descripti
         for e, (_, given) in zip(part.examples, asked, strict=True)
     ]
     return ChoiceTask(part.examples, part.images, scenes.scene, batcher, texts, np.array(labels))
-
-
-def task_for(scenes: SceneSet, subtask: str, description: Description, words: Lexicon) -> Task | None:
-    """None where the examples hold nothing for this subtask."""
-    if not (asked := asked_of(scenes.examples, subtask)):
-        return None
-    return (
-        open_task(scenes, description, words)
-        if description.kind == "stcgn"
-        else choice_task(scenes, asked, description, words)
-    )

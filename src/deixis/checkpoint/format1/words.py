@@ -1,0 +1,16 @@
+"""How a format-1 model tells an unfamiliar question: by checksums of the words that training used."""
+
+import zlib
+from collections.abc import Collection
+
+from deixis.data.limits import WORD
+
+FAMILIAR_SHARE = 0.6
+
+
+def trust_in_wording(question: str, familiar: Collection[int]) -> float:
+    """1 for the language of training; near 0 where most words are new, as in another language."""
+    if not familiar:
+        return 1.0
+    words = [zlib.crc32(word.encode()) for word in WORD.findall(question.casefold()) if word.isalpha()]
+    return min(sum(word in familiar for word in words) / max(len(words), 1) / FAMILIAR_SHARE, 1) ** 4
