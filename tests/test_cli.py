@@ -87,7 +87,7 @@ def test_a_blank_picture_is_still_covered_by_regions(answerer, size):
         (["ask", "cat.png", "Why?", "--model", "absent"], "absent: not a model folder"),
         (["ask", "cat.png", "Why?", "--model", "pptmco"], "picks among choices"),
         (["ask", "cat.png", "Why?", "--explain", "why.docx"], "ends in .png"),
-        (["ask", "cat.png", "Why?", "--explain", "cat.png"], "the picture itself"),
+        (["ask", "cat.png", "Why?", "--explain", "cat.png"], "an input of this command"),
         (["choose", "cat.png", "Why?", "-a", "one"], "from 2 to 8"),
         (["eval", "rows.jsonl"], "rows.jsonl, row 2: not valid JSON"),
         (["eval", "absent.csv"], "absent.csv: No such file"),

@@ -71,18 +71,10 @@ def training_lines(result: Mapping[str, Any]) -> list[str]:
         lines += score_lines(result["scores"], result["without_image"], "guessing without the image")
         lines += [f"Copying the answer of the {name} scores {score:.2f}." for name, score in result["lookups"].items()]
         for name, count in result["overlap"].items():
-            lines += [f"These scores are flattered: {count:,} {name} are in both training and validation."] * bool(
-                count
-            )
-    if update := result.get("update"):
-        old_rows = "its own training questions" if update["old_data_was_trained_on"] else "its held-out questions"
-        for rows, change in (("the new held-out questions", update["new_data"]), (old_rows, update["old_data"])):
-            if change:
-                scores = f"{change['before']:.1f} to {change['after']:.1f}"
-                lines.append(f"From the old model to the new, on {change['questions']:,} of {rows}: {scores}.")
-        lines += ["The old model's questions are not at hand, so the two cannot be compared on those."] * (
-            not update["old_data"]
-        )
+            if count:
+                lines.append(f"These scores are flattered: {count:,} {name} are in both training and validation.")
+    if "update" in result:
+        lines += _update_lines(result["update"])
     if result["report"]:
         lines.append(f"Before you rely on it, read {result['report']}.")
     return [*lines, f"The model is in {result['model']}."]
@@ -116,6 +108,18 @@ def comparison_lines(result: Mapping[str, Any]) -> list[str]:
         lines.append(
             f"  row {row['row']}: {row['question']}  {' | '.join(row['answers'].values())}  (right: {row['expected']})"
         )
+    return lines
+
+
+def _update_lines(update: Mapping[str, Any]) -> list[str]:
+    old_rows = "the old training questions" if update["old_data_was_trained_on"] else "the old held-out questions"
+    lines = []
+    for rows, change in (("the new held-out questions", update["new_data"]), (old_rows, update["old_data"])):
+        if change:
+            scores = f"{change['before']:.1f} to {change['after']:.1f}"
+            lines.append(f"From the old model to the new, on {change['questions']:,} of {rows}: {scores}.")
+    if not update["old_data"]:
+        lines.append("The old model's own questions were not used, so the two cannot be compared on those.")
     return lines
 
 

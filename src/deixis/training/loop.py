@@ -76,7 +76,8 @@ class Trainer:
         networks = {"raw": self.network} | ({"estimate": self.estimate} if self.config.pemrc else {})
         if state.exists():
             self.position = load_state(state, networks, self.optimizer, self.beliefs)
-            note("This run has already finished." if self._finished() else f"Resuming at step {self.position.step:,}.")
+            if not self._finished():
+                note(f"Resuming at step {self.position.step:,}.")
         self.processes.wait_for_everyone()
         position, main, saved = self.position, self.processes.is_main_process, time.monotonic()
 

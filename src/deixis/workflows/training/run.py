@@ -81,12 +81,9 @@ class Run:
         best = Trials(data, self.folder, method.untrained(data.train), self._offer).best(
             starts, epochs, self.choose_schedule
         )
-        note(
-            f"Training for {best.method.settings.training.epochs} epochs {best.name}"
-            + ", on all the questions." * data.cross_validated
-        )
+        note(f"Chosen: {best.method.settings.training.epochs} epochs {best.name}.")
         if not data.cross_validated:
-            return best.method, best.method.fit(data.train, data.validation, best.folder), best.guesses
+            return best.method, best.method.fit(data.train, data.validation, best.folder, trial=True), best.guesses
         if self.folder.record.get("chosen") != best.folder.parent.name:  # a longer run may choose otherwise
             for subtask in ("answer", "rationale"):
                 self.folder.discard_progress(inner / subtask)
