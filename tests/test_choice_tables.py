@@ -31,7 +31,7 @@ OPTIONS = [
     "opt0,opt1,opt2,opt3",
 ]
 OPTIONS += ["answer_a,answer_b,answer_c,answer_d", "(a),(b),(c),(d)"]
-POINTERS = [("label", "1"), ("label", "1.0"), ("label", "B"), ("label", "dog"), ("answer_idx", "1")]
+POINTERS = [("label", "1"), ("label", "1.0"), ("label", "１"), ("label", "B"), ("label", "dog"), ("answer_idx", "1")]
 POINTERS += [("Correct answer", "Dog"), ("correct_option", "b"), ("answer", "B"), ("answer,label", "dog,1")]
 
 

@@ -29,7 +29,7 @@ def test_common_headings_need_no_option(tmp_path, header):
 def test_the_plainest_heading_wins_and_the_others_are_kept(tmp_path):
     (example,) = read(tmp_path, "image_id,File name,question,Ward,split\n7,a.jpg,Which?,,val")
     assert summary([example]) == [("a.jpg", "Which?")]
-    assert example.other_columns == (("image_id", "7"), ("Ward", ""), ("split", "val"))
+    assert example.other_columns == (("image_id", "7"), ("Ward", ""))
 
 
 def test_column_names_any_heading_and_overrides_the_usual_one(tmp_path):

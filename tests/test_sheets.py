@@ -134,3 +134,16 @@ def test_a_workbook_survives_being_saved_by_libreoffice(tmp_path):
     subprocess.run(command, check=True, capture_output=True, timeout=300)
     examples = read_questions(tmp_path / "saved" / path.name).examples
     assert [example.answers for example in examples] == [(text.strip(),) for text in TEXTS]
+
+
+def test_the_chosen_rationale_of_a_predicted_row_is_its_right_one(tmp_path):
+    row = predicted("dog", rationale="it barks", choice_1="cat", choice_2="dog")
+    row |= {"rationale_1": "it barks", "rationale_2": "it purrs"}
+    (example,) = read_questions(written(tmp_path, ".csv", [row])).examples
+    assert (example.label, example.rationale_label) == (1, 0)
+
+
+def test_a_sheet_for_review_keeps_the_users_own_answers(tmp_path):
+    row = {"image": "a.jpg", "question": "Which?", "review": "check", "row": 7, "answer": '["red", "pink"]'}
+    row |= {"suggested": "blue", "confidence": 0.9, "unsure": None, "doubt": 0.8, "error": None}
+    assert read_questions(written(tmp_path, ".xlsx", [row])).examples[0].answers == ("red", "pink")

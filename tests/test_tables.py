@@ -3,6 +3,7 @@ import io
 import json
 from dataclasses import replace
 from types import SimpleNamespace
+from unicodedata import normalize
 
 import numpy as np
 import openpyxl
@@ -58,6 +59,7 @@ SAVED = {
     + as_csv([HEADER, *ROWS[2:]]).encode("utf-8-sig"),
     "joined in another order": as_csv([HEADER, *ROWS[:2], *(row[::-1] for row in [HEADER, *ROWS[2:]])]).encode(),
     "json lines joined": b"".join((json.dumps(record) + "\n").encode("utf-8-sig") for record in RECORDS),
+    "accents apart": as_csv([HEADER, *ROWS]).replace("é", "e\u0301").encode(),
     "windows paths": as_csv([HEADER, *ROWS]).replace("/", "\\").encode(),
     "excel": as_excel([["A title"], [], HEADER, *ROWS]),
     "json array": json.dumps(RECORDS, indent=2).replace('"2"', "2.0").encode("utf-8-sig"),
@@ -89,7 +91,7 @@ def test_any_text_survives_csv_and_json_alike(tmp_path_factory, pairs, delimiter
     from_csv = read(folder, as_csv([HEADER, *rows], delimiter=delimiter)).examples
     from_json = read(folder, json.dumps([dict(zip(HEADER, row, strict=True)) for row in rows])).examples
     assert [replace(example, row=example.row - 1) for example in from_csv] == from_json
-    assert [example.answers for example in from_json] == [(answer.strip(),) for _, answer in pairs]
+    assert [example.answers for example in from_json] == [(normalize("NFC", answer.strip()),) for _, answer in pairs]
 
 
 @given(st.binary(max_size=60), st.sampled_from([b"", b"image,question\n", b'{"image":', b"[", b"PK\x03\x04"]))
@@ -167,7 +169,7 @@ def test_records_may_hold_numpy_values_and_pictures(tmp_path):
     record |= {"split": float("nan"), "Weight": np.float32(0.1), "tags": np.array([1, 2])}
     (example,), _ = read_table([(1, record)], tmp_path / "rows", Reading())
     assert (example.image, example.embedded, example.choices, example.label) == ("cat.jpg", picture, ("a", "b"), 1)
-    assert example.other_columns == (("split", ""), ("Weight", "0.1"), ("tags", "[1, 2]"))
+    assert example.other_columns == (("Weight", "0.1"), ("tags", "[1, 2]"))
 
 
 def row(**changes):
@@ -202,6 +204,7 @@ def boxed(*corners):
         ('image\tquestion\tanswer\na\t"Size?\tbig\nb\tRed?\tno\nc\tIs it 12"\tyes\n', "row 2: 3 lines .*quotation"),
         ('image,question,answer\na.jpg,"Size?\nb.jpg,Is it 12",yes\n', "row 2: 2 lines .*quotation"),
         ("image,question,answer\na,q,['red' 'blue']", "row 2: .*not valid JSON"),
+        ("image,question,answer\na,q,#DIV/0!", "row 2: a cell holds the spreadsheet error"),
         (boxed(1, 1, 10**400, 9), "far too large"),
         (row(boxes=[{"label": "dog", "box": "1234"}]), "four numbers"),
         (row(split="holdout"), "train, val or test"),

@@ -141,3 +141,8 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch
     monkeypatch.setattr(xlsx, "MAX_WORKBOOK_BYTES", 1_000_000)
     with pytest.raises(DeixisError, match="unpack to 2 MB; the limit is 1 MB"):
         read(tmp_path, workbook(HEADER, ["a.jpg", "Which?"]), lambda xml: xml + " " * 2_000_000)
+
+
+def test_a_cell_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(DeixisError, match="a cell has 1,200,000 characters"):
+        read(tmp_path, workbook(HEADER, ["a.jpg", "Which?"]), lambda xml: xml.replace("Which?", "ab " * 400_000))

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ LONGEST_PYTHON_LIST = 100_000  # characters; Python's parser needs hundreds of b
 
 @dataclass(frozen=True)
 class BadCell:
-    """A workbook's cell with no usable value. It is refused only if its column is used."""
+    """A spreadsheet's cell with no usable value. It is refused only if its column is used."""
 
     shown: str
     complaint: str
@@ -30,11 +31,13 @@ class BadCell:
 
 
 def is_blank(value: Any) -> bool:
+    if value is None:
+        return True
     if isinstance(value, str):
         return not value.strip()
     if isinstance(value, float | np.floating):
         return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas has empty cells of its own
+    return type(value).__name__ in ("NAType", "NaTType")  # pandas has empty cells of its own
 
 
 def is_embedded(value: Any) -> bool:
@@ -50,12 +53,12 @@ def cell_text(value: Any) -> str:
     """A single value as text: JSON's 2.0 is "2", and its true is "true"."""
     if isinstance(value, str):
         return value.strip()
+    if is_blank(value):
+        return ""
     if isinstance(value, BadCell):
         raise DeixisError(value.complaint)
     if is_list(value) or isinstance(value, dict | bytes) or is_embedded(value):
         raise DeixisError(f"expected text or a number, not {any_text(value)[:40] or 'binary data'}")
-    if is_blank(value):
-        return ""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
@@ -63,6 +66,8 @@ def cell_text(value: Any) -> str:
 
 def any_text(value: Any) -> str:
     """Any cell as text to copy to another sheet. Binary data has none."""
+    if value is None or isinstance(value, str):
+        return cell_text(value)
     if isinstance(value, BadCell):
         return value.shown
     if isinstance(value, bytes) or is_embedded(value):
@@ -80,6 +85,11 @@ def name_text(value: Any) -> str:
     """An id, a group or a picture's number. A spreadsheet may write 12 as 12.0."""
     text = cell_text(value)
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
+def folded(text: str) -> str:
+    """For telling whether two cells say the same, whatever their case, spacing, or the width of their letters."""
+    return " ".join(unicodedata.normalize("NFKC", name_text(text)).casefold().split())
 
 
 def cell_list(value: Any, name: str) -> list[Any]:

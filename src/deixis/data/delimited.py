@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from deixis.data.cells import BadCell
 from deixis.data.grids import HEADER_SEARCH_ROWS, Grid, Header, HeaderScore, Row, find_header
 from deixis.data.picture_names import PICTURE_SUFFIXES
 from deixis.data.records import BYTE_ORDER_MARK
-from deixis.data.sheets import unguarded
+from deixis.data.sheets import ERRORS, unguarded
 from deixis.types import DeixisError
 
 DELIMITERS = ",;\t|"
@@ -52,9 +53,13 @@ def _rows_below(header: Header, text: str, path: Path, delimiter: str) -> Iterat
                 raise csv.Error(f"{len(lines_of_row)} lines that each look like a row are quoted as one cell")
             lines_of_row.clear()
             number += 1
-            yield number, list(map(unguarded, cells))
+            yield number, list(map(_value, cells))
     except csv.Error as error:
         raise DeixisError(f"{path}, row {number + 1}: {error}; check its quotation marks") from error
+
+
+def _value(cell: str) -> str | BadCell:
+    return BadCell(cell, f"a cell holds the spreadsheet error {cell}") if cell in ERRORS else unguarded(cell)
 
 
 def _are_rows(lines: list[str], delimiter: str, columns: int) -> bool:

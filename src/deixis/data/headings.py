@@ -32,6 +32,7 @@ ALIASES: dict[str, Sequence[Sequence[str]]] = {
     "answers": (["answers"],),
     "choices": (["choices"], ["options", "answerchoices", "answeroptions", "candidates", "alternatives"]),
     "rationales": (["rationales"],),
+    "rationale": (["rationale"],),
     "rationale_label": (["rationalelabel"],),
     **{name: ([name.replace("_", "")],) for name in ("id", "boxes", "split", "answer_type", "question_type")},
 }

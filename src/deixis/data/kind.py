@@ -19,8 +19,11 @@ def settle_kind(columns: Columns, rows: Sequence[Row]) -> None:
         _settle_choices(columns, rows)
     else:
         _settle_open(columns, rows)
-    if "rationale_label" in columns.chosen and not columns.has("rationales"):
-        raise DeixisError("--column rationale_label has no effect, as the table has no rationales")
+    if not columns.has("rationales"):
+        for name in ("rationale", "rationale_label"):
+            if name in columns.chosen:
+                raise DeixisError(f"--column {name} has no effect, as the table has no rationales")
+            columns.forget(name)
 
 
 def _has_named_options(columns: Columns, rows: Sequence[Row]) -> bool:

@@ -1,6 +1,7 @@
 """Limits on input, set above what people really bring. Past them Deixis refuses; it never cuts."""
 
 import re
+import unicodedata
 
 from deixis.types import DeixisError
 
@@ -8,16 +9,18 @@ MAX_PIXELS = 120_000_000
 MAX_WORDS = 200
 MAX_TOKENS = 400
 MAX_CHARACTERS = 2_000
+MAX_CELL_CHARACTERS = 1_000_000  # in any cell of a workbook; Excel's own limit is far lower
 MAX_CHOICES = 8
 MAX_BOXES = 200
-MAX_WORKBOOK_BYTES = 300_000_000  # of cells and their text, unpacked: about a million rows of five columns
+MAX_WORKBOOK_BYTES = 300_000_000  # of cells and their text, unpacked: about a million rows of four columns
 
 WORD = re.compile(r"\w+|[^\w\s]")
 
 
 def check_text(text: str, what: str) -> str:
-    """`text` with its spacing tidied, if it is neither empty nor too long."""
-    text = " ".join(text.split())
+    """`text` with its spacing and accents tidied, if it is neither empty nor too long."""
+    if len(text) <= MAX_CELL_CHARACTERS:  # splitting takes twenty times a text's memory
+        text = " ".join(text.split())
     if not text:
         raise DeixisError(f"the {what} is empty")
     if len(text) > MAX_CHARACTERS:
@@ -28,7 +31,7 @@ def check_text(text: str, what: str) -> str:
         raise DeixisError(f"the {what} has {tokens} words and marks; the limit is {MAX_TOKENS}")
     if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
         raise DeixisError(f"the {what} is not valid Unicode")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def check_choices(texts: list[str] | tuple[str, ...], what: str) -> tuple[str, ...]:

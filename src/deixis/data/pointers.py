@@ -1,11 +1,10 @@
 """The ways in which a cell can point at an option: by its number, its letter or its text."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from deixis.data.cells import name_text
+from deixis.data.cells import folded
 from deixis.data.headings import Numbering
 from deixis.types import DeixisError
 
@@ -34,12 +33,12 @@ class RowError(DeixisError):
 
 
 def counted_from_0(text: str, options: Sequence[str]) -> int | None:
-    match = NUMBER.fullmatch(text)
+    match = NUMBER.fullmatch(folded(text))
     return int(match[1]) if match and int(match[1]) < len(options) else None
 
 
 def counted_from_1(text: str, options: Sequence[str]) -> int | None:
-    match = NUMBER.fullmatch(text)
+    match = NUMBER.fullmatch(folded(text))
     return int(match[1]) - 1 if match and 1 <= int(match[1]) <= len(options) else None
 
 
@@ -47,7 +46,7 @@ def by_letter(text: str, options: Sequence[str]) -> int | None:
     if not (match := LETTER.fullmatch(text)):
         return None
     index = ord(match["letter"].casefold()[0]) - ord("a")
-    if index >= len(options) or (match["text"] and _folded(match["text"]) != _folded(options[index])):
+    if index >= len(options) or (match["text"] and folded(match["text"]) != folded(options[index])):
         return None
     return index
 
@@ -55,7 +54,7 @@ def by_letter(text: str, options: Sequence[str]) -> int | None:
 def by_text(text: str, options: Sequence[str]) -> int | None:
     if text in options:
         return options.index(text)
-    matches = [index for index, option in enumerate(options) if _folded(option) == _folded(text)]
+    matches = [index for index, option in enumerate(options) if folded(option) == folded(text)]
     return matches[0] if len({options[index] for index in matches}) == 1 else None
 
 
@@ -63,10 +62,6 @@ def by_text_or_letter(text: str, options: Sequence[str]) -> int | None:
     """Someone who corrects a sheet may type either."""
     named = {by_text(text, options), by_letter(text, options)} - {None}
     return named.pop() if len(named) == 1 else None
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name_text(text)).casefold().split())
 
 
 def read_labels(pointers: Sequence[Pointer], heading: str) -> list[int]:

@@ -26,6 +26,7 @@ PARQUET_GROUP_ROWS = 10_000
 
 # Spreadsheets run a CSV cell that starts so. Apostrophes are included so that `unguarded` can undo `guarded`.
 FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+ERRORS = frozenset({"#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
 QUOTED_SIGN = re.compile(r"'[=+\-@]\w*'(?!\w)")  # as in: '+' or '-'?
 SIGNED_NUMBER = re.compile(r"[+-]([0-9]+([.,][0-9]+)?)?")
 # What XML cannot hold is spelt `_x000D_` in a workbook, and so is the underscore of text that looks like that.
@@ -56,7 +57,8 @@ def unguarded(text: str) -> str:
 
 
 def _looks_like_formula(text: str) -> bool:
-    return FORMULA.match(text) is not None and not SIGNED_NUMBER.fullmatch(text)
+    is_error = text.lstrip("'") in ERRORS  # a spreadsheet reads these as the result of a formula that failed
+    return is_error or (FORMULA.match(text) is not None and not SIGNED_NUMBER.fullmatch(text))
 
 
 def _plain(value: Value) -> Value:

@@ -1,5 +1,6 @@
 """The table format: users' own questions, from records of any source."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from string import ascii_uppercase
@@ -11,6 +12,7 @@ from deixis.data.cells import (
     any_text,
     cell_list,
     cell_text,
+    folded,
     is_blank,
     is_embedded,
     is_list,
@@ -32,8 +34,6 @@ __all__ = ["SPLITS", "cell_text", "column_name", "read_table"]
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
-# `predict` writes these itself. It copies every other column, so that its sheet keeps a table's splits and boxes.
-REWRITTEN = ("id", "image", "question", "answer", "answers", "label", "choices")
 
 
 def read_table(records: Iterable[Record], path: Path, reading: Reading) -> tuple[list[Example], list[str]]:
@@ -81,8 +81,7 @@ class _TableReader:
         self.columns, self.source = columns, str(path)
         self.finder = PictureFinder(reading.images or path.parent)
         self.group = self._group_column(reading.group_by) if reading.group_by else None
-        rewritten = {*columns.of(*REWRITTEN), *columns.asked.values(), *columns.predicted}
-        self.copied = {column: heading for column, heading in columns.headings.items() if column not in rewritten}
+        self.copied = {column: columns.headings[column] for column in columns.unused}
 
     def read(self, rows: Sequence[tuple[int, Row]]) -> list[Example]:
         examples: list[Example] = []
@@ -118,7 +117,7 @@ class _TableReader:
         if rationales and not choices:
             raise DeixisError("there are rationales but no choices")
         boxes, split = self.columns.cell(row, "boxes"), cell_text(self.columns.cell(row, "split"))
-        if split and split.casefold() not in SPLITS:
+        if split and folded(split) not in SPLITS:
             raise DeixisError(f"split is {split!r}; it must be train, val or test")
         group = name_text(self._required(row, self.group)) if self.group else None
         return {
@@ -131,8 +130,8 @@ class _TableReader:
             "choices": choices,
             "rationales": rationales,
             "boxes": None if boxes is None else read_boxes(cell_list(boxes, "boxes")),
-            "split": SPLITS.get(split.casefold()),
-            "group": group and " ".join(group.casefold().split()),
+            "split": SPLITS.get(folded(split)),
+            "group": group and folded(group),
             "other_columns": tuple((heading, any_text(row.get(column))) for column, heading in self.copied.items()),
         }
 
@@ -191,4 +190,4 @@ def _by_letter(options: dict[Any, Any], name: str) -> list[Any]:
 
 def _checked(answers: Iterable[str]) -> tuple[str, ...]:
     """The answers that are not empty, with their own spacing, which the official VQA rule can see."""
-    return tuple(answer for answer in answers if answer and check_text(answer, "answer"))
+    return tuple(unicodedata.normalize("NFC", text) for text in answers if text and check_text(text, "answer"))

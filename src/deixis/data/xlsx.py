@@ -18,7 +18,7 @@ from openpyxl.utils.cell import column_index_from_string, get_column_letter, ran
 from xlfmt import format_value
 
 from deixis.data.cells import BadCell
-from deixis.data.limits import MAX_WORKBOOK_BYTES
+from deixis.data.limits import MAX_CELL_CHARACTERS, MAX_WORKBOOK_BYTES
 from deixis.data.sheets import EXCEL_COLUMNS, EXCEL_ROWS, unguarded
 from deixis.types import DeixisError
 
@@ -201,6 +201,8 @@ def _text(item: Element) -> str:
 
 
 def _unescaped(text: str) -> str:
+    if len(text) > MAX_CELL_CHARACTERS:
+        raise DeixisError(f"a cell has {len(text):,} characters; the limit is {MAX_CELL_CHARACTERS:,}")
     if "_x" not in text:
         return text
     text = ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)
