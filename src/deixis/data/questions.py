@@ -1,7 +1,6 @@
 """Reading questions from any source. A file's format is recognised by what is in it."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -94,10 +93,3 @@ def _check_examples(questions: Questions) -> None:
             raise DeixisError(f"{example.where}: id {example.id!r} is also that of {other}")
         if bool(example.choices) != questions.has_choices:
             raise DeixisError(f"{example.where}: some rows have choices and some have none; keep one kind a file")
-
-
-def holds_questions(path: Path) -> bool:
-    """Whether a file opens as a data file does, and so must never be overwritten by an output."""
-    start = Source(path).start[:10_000].removeprefix(b"\xef\xbb\xbf")
-    names = rb'"(img_fn|image_id|image)"\s*:|(^|[,;\t\n])"?image"?\s*[,;\t\r\n]'
-    return start.startswith(b"PK\x03\x04") or re.search(names, start, re.IGNORECASE) is not None

@@ -2,13 +2,14 @@
 
 import functools
 import os
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 
+from deixis.data.cells import any_text, is_blank, name_text
 from deixis.data.example import Example, Questions
 from deixis.data.records import Record
-from deixis.data.table import cell_text, column_name
+from deixis.data.table import column_name
 from deixis.scoring.answers import match_key
 from deixis.types import DeixisError
 
@@ -20,7 +21,7 @@ def align(questions: Questions, wanted: Sequence[Example], rows: list[Record], p
     """The row of each wanted example. Other rows must be about the data's other questions."""
     columns = set(rows[0][1])
     if "image" in columns and not columns & {"answer", "prediction"} and _is_wide(columns, questions):
-        return _by_picture(questions, wanted, _lengthen(rows, questions), path)
+        return _by_picture(questions, wanted, _lengthen(rows, questions), path, was_wide=True)
     if "id" not in columns and {"image", "question"} <= columns:
         return _by_picture(questions, wanted, rows, path)
     if "id" not in columns and "image" in columns and questions.format == "vizwiz":
@@ -38,15 +39,10 @@ def _by_id(
         ids = [row[column] for column in id_columns if column in row]
         if not ids or isinstance(ids[0], list | dict):
             raise DeixisError(f"{path}, row {number}: no 'id', and no 'image' and 'question', say what it answers")
-        keys.append(_plain_id(cell_text(ids[0])))
-    found = _pair(questions, wanted, lambda example: _plain_id(str(example.id)), keys, rows, f"{path}: its ids")
+        keys.append(name_text(ids[0]))
+    found = _pair(questions, wanted, lambda example: name_text(example.id), keys, rows, f"{path}: its ids")
     _check_same_questions(wanted, found, path)
     return found
-
-
-def _plain_id(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return text.lstrip("'").strip()
 
 
 def _in_order(questions: Questions, wanted: Sequence[Example], rows: list[Record], path: Path) -> list[Record]:
@@ -85,15 +81,25 @@ def _lengthen(rows: list[Record], questions: Questions) -> list[Record]:
     ]
 
 
-def _by_picture(questions: Questions, wanted: Sequence[Example], rows: list[Record], path: Path) -> list[Record]:
-    ours = functools.cache(os.path.realpath)
-    theirs = _picture_matcher({ours(example.image) for example in questions.examples}, path.parent)
+def _by_picture(
+    questions: Questions, wanted: Sequence[Example], rows: list[Record], path: Path, was_wide: bool = False
+) -> list[Record]:
+    real_path = functools.cache(os.path.realpath)
+    picture_named = _picture_matcher({real_path(example.image) for example in questions.examples}, path.parent)
 
-    def key(picture: str, question: str) -> str:
-        return f"{picture}: {match_key(question)}"
+    def key_of(example: Example) -> str:
+        return f"{real_path(example.image)}: {match_key(example.question)}"
 
-    keys = [key(theirs(cell_text(row.get("image"))), cell_text(row.get("question"))) for _, row in rows]
-    return _pair(questions, wanted, lambda e: key(ours(e.image), e.question), keys, rows, f"{path}: its questions")
+    asked = Counter(map(key_of, questions.examples))
+    keys, kept = [], []
+    for number, row in rows:
+        key = f"{picture_named(any_text(row.get('image')))}: {match_key(any_text(row.get('question')))}"
+        copies = 1
+        if was_wide:  # one cell serves however often its question was asked, and is empty where it was not
+            copies = asked[key] or int(not is_blank(row["answer"]))
+        keys += [key] * copies
+        kept += [(number, row)] * copies
+    return _pair(questions, wanted, key_of, keys, kept, f"{path}: its questions")
 
 
 def _picture_matcher(pictures: set[str], folder: Path) -> Callable[[str], str]:
@@ -129,19 +135,26 @@ def _pair(
     subject: str,
 ) -> list[Record]:
     """Where the data asks the same thing twice, rows are taken in order."""
-    waiting: dict[Hashable, deque[Record]] = defaultdict(deque)
-    for key, row in zip(keys, rows, strict=True):
+    known = [key_of(example) for example in questions.examples]
+    needed = known if wanted is questions.examples else [key_of(example) for example in wanted]
+    if keys == needed:
+        return rows
+    _refuse_faults(Counter(known), Counter(needed), Counter(keys), subject)
+    waiting: dict[str, list[Record]] = defaultdict(list)
+    for key, row in zip(reversed(keys), reversed(rows), strict=True):
         waiting[key].append(row)
-    known, given = Counter(map(key_of, questions.examples)), Counter(keys)
+    return [waiting[key].pop() for key in needed]
+
+
+def _refuse_faults(known: Counter[str], needed: Counter[str], given: Counter[str], subject: str) -> None:
     faults = {
-        "missing": list(Counter(map(key_of, wanted)) - given),
+        "missing": list(needed - given),
         "extra": [key for key in given if key not in known],
         "repeated": [key for key in given - known if key in known],
     }
     listed = [f"{len(found)} {kind} ({first_few(found)})" for kind, found in faults.items() if found]
     if listed:
         raise DeixisError(f"{subject} are not the data's: {'; '.join(listed)}")
-    return [waiting[key_of(example)].popleft() for example in wanted]
 
 
 def first_few(names: Sequence[str]) -> str:

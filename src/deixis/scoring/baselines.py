@@ -52,7 +52,7 @@ def blind_guesses(train: Sequence[Example], examples: Sequence[Example]) -> list
     for example in examples:
         if example.question not in best:
             options, strengths = rank(example)
-            best[example.question] = options[strengths.argmax()]
+            best[example.question] = options[int(strengths.argmax())]
     return [best[example.question] for example in examples]
 
 

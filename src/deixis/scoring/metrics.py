@@ -11,7 +11,7 @@ import numpy as np
 
 from deixis.data.example import Example
 from deixis.data.formats.vlmevalkit import ROTATION_STEP
-from deixis.scoring.answers import answer_type, consensus, match_key
+from deixis.scoring.answers import answer_type
 from deixis.scoring.intervals import interval_by_picture
 from deixis.scoring.rules import MATCH, VQA, example_score, rule_of
 from deixis.types import DeixisError
@@ -154,34 +154,3 @@ def choice_scores(examples: Sequence[Example], picks: Sequence[Pick]) -> dict[st
             scores["qa_r"].append(float(pick.rationale(example.label) == example.rationale_label))
             scores["q_ar"].append(scores["q_a"][-1] * scores["qa_r"][-1])
     return scores
-
-
-def blind_guesses(train: Sequence[Example], examples: Sequence[Example]) -> list[Any]:
-    """What training's statistics answer without the picture: an answer, or a choice's index, for each example.
-
-    Open questions get the commonest answer of the longest opening that training saw often enough.
-    Choices get the option that was most often right where it was offered.
-    """
-    if examples[0].choices:
-        record = grouped(
-            (match_key(choice) for example in train for choice in example.choices),
-            (float(index == example.label) for example in train for index in range(len(example.choices))),
-        )
-        merit = {choice: (sum(wins) + 0.25) / (len(wins) + 1) for choice, wins in record.items()}
-        return [int(np.argmax([merit.get(match_key(choice), 0.25) for choice in e.choices])) for e in examples]
-    wanted = {opening for example in examples for opening in _openings(example)}
-    counts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for example in train:
-        for opening in wanted.intersection(_openings(example)):
-            counts[opening][consensus(example.answers)] += 1
-    best = {
-        opening: max(answers, key=answers.__getitem__)
-        for opening, answers in counts.items()
-        if sum(answers.values()) >= 5 or not opening
-    }
-    return [next(best[opening] for opening in _openings(example) if opening in best) for example in examples]
-
-
-def _openings(example: Example) -> list[str]:
-    words = example.question.casefold().split()
-    return [" ".join(words[:length]) for length in (len(words), 3, 2, 1, 0)]

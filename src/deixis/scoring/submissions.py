@@ -6,12 +6,10 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from deixis.data.example import Example, Questions
 from deixis.data.sheets import guarded
-from deixis.files import replacing
 from deixis.progress import note
 from deixis.types import DeixisError
 
@@ -102,20 +100,3 @@ def submission_for(questions: Questions) -> Submission | None:
     if submission and not any(example.rationales for example in questions.examples):
         return replace(submission, needs_rationales=False)
     return submission
-
-
-def check_submittable(questions: Questions) -> None:
-    if questions.format == "vcr":
-        _check_vcr(questions)
-
-
-def write_predictions(path: Path, questions: Questions, predictions: Sequence[Prediction]) -> None:
-    lines = Submission(".jsonl", lambda pairs: "".join(json.dumps({"id": e.id, **row}) + "\n" for e, row in pairs))
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        (submission_for(questions) or lines).write(file, questions, predictions)
-
-
-def score_file(questions: Questions, path: Path) -> dict[str, Any]:
-    from deixis.scoring import predictions
-
-    return predictions.score_file(questions, path)

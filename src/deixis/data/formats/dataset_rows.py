@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +19,16 @@ def read_rows(
 ) -> tuple[list[Example], Sequence[str]]:
     """`features` is the `datasets` library's account of the columns, where there is one."""
     classes = class_names(features)
-    rows: Iterable[Record] = ((number, _plain_row(row, classes)) for number, row in records)
-    first = next(iter(rows), None)
-    if first is None:
+    rows = [(number, _plain_row(row, classes)) for number, row in records]
+    if not rows:
         return [], []
-    rows = chain([first], rows)
-    headings = {column_name(heading) for heading in first[1]}
+    headings = {column_name(heading) for heading in rows[0][1]}
     columns = {"image": picture_column} if picture_column else {}
     if "conversations" in headings and "question" not in headings:
         rows = turns_of(rows, path, picture_column or "image")
-    elif "label" in classes and not _has_answers_or_options(headings, reading):
+    elif picture_column and "id" not in headings and _are_distinct(rows, "question_id"):
+        columns["id"] = "question_id"  # so that a results file made for the original data set scores here too
+    if "label" in classes and not _has_answers_or_options(headings, reading):
         columns["answer"] = "label"
     examples, ignored = read_table(rows, path, replace(reading, columns=columns | dict(reading.columns)))
     if reading.images and all(example.embedded for example in examples):
@@ -37,9 +36,16 @@ def read_rows(
     return attach_embedded(examples), ignored
 
 
+def _are_distinct(rows: Sequence[Record], column: str) -> bool:
+    values = {row[column] for _, row in rows if isinstance(row.get(column), int | str)}
+    return len(values) == len(rows)
+
+
 def _has_answers_or_options(headings: set[str], reading: Reading) -> bool:
     names = headings | set(reading.columns)
-    return {"a", "b"} <= names or any(name.startswith(("answer", "choice", "option")) for name in names)
+    return {"a", "b"} <= names or any(
+        name.startswith(("answer", "choice", "option", "conversations")) for name in names
+    )
 
 
 def class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:

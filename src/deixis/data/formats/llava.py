@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,7 +26,7 @@ OPTION = re.compile(r"^([A-H])\. +(.+)$", re.MULTILINE)
 
 
 class _Turn(msgspec.Struct):
-    speaker: str = msgspec.field(name="from")
+    speaker: Literal["human", "user", "gpt", "assistant", "system"] = msgspec.field(name="from")
     value: str | None = None
 
 
@@ -47,7 +47,7 @@ def turns_of(conversations: Iterable[Record], path: Path, picture_column: str) -
         try:
             turns = msgspec.convert(conversation["conversations"], list[_Turn])
         except (KeyError, TypeError, msgspec.ValidationError) as error:
-            raise DeixisError(f"{path}, row {number}: expected 'conversations' of 'from' and 'value'") from error
+            raise DeixisError(f"{path}, row {number}: 'conversations' is missing or malformed ({error})") from error
         picture = conversation.get(picture_column)
         picture = picture[0] if isinstance(picture, list) and len(picture) == 1 else picture
         if not picture:

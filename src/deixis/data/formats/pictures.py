@@ -41,7 +41,7 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(path: Path, reading: Reading) -> Questions:
-    questions = [check_text(question, "question") for question in reading.questions]
+    questions = dict.fromkeys(check_text(question, "question") for question in reading.questions)
     pairs = product(map(str, files_under(path, PICTURE_SUFFIXES)), questions)
     source = str(path)
     examples = [Example(index, image, question, source, index + 1) for index, (image, question) in enumerate(pairs)]

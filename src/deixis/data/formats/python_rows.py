@@ -20,6 +20,7 @@ from deixis.data.formats.parquet_pictures import (
     index_picture,
     unpack_picture,
 )
+from deixis.data.images import picture_from_array
 from deixis.data.reading import Reading
 from deixis.data.records import Record
 from deixis.types import DeixisError
@@ -106,7 +107,7 @@ def _held_records(rows: list[dict[str, Any]], column: str | None, unread: set[st
 
 def _encode(picture: Image.Image | np.ndarray) -> bytes:
     """Losslessly and at full size, which boxes are measured in."""
-    image = ImageOps.exif_transpose(picture) if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    image = ImageOps.exif_transpose(picture) if isinstance(picture, Image.Image) else picture_from_array(picture)
     file = io.BytesIO()
     image.save(file, "PNG" if image.mode in PNG_MODES else "TIFF", compress_level=1)
     return file.getvalue()

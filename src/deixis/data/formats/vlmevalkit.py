@@ -3,33 +3,42 @@
 import ast
 import base64
 import binascii
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
-from string import ascii_uppercase
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from deixis.data.cells import name_text
+from deixis.data.delimited import read_delimited
 from deixis.data.example import Example, Questions
 from deixis.data.formats.embedded import PictureIndex, StoredPicture, picture_name
 from deixis.data.formats.format import Format, Source
+from deixis.data.grids import grid_records
 from deixis.data.reading import Reading
 from deixis.data.records import Record, to_text
-from deixis.data.table import SPLITS, read_table
+from deixis.data.table import SPLITS, column_name, read_table
 from deixis.types import DeixisError
 
 ROTATION_STEP = 1_000_000  # MMBench adds this to a question's index for each rotation of its options
 # How JPEG, PNG, GIF, WebP, TIFF and BMP files begin, in base64.
 PICTURE = re.compile(rb"(?:/9j/|iVBORw0K|R0lGOD|UklGR|SUkqA|TU0AK|Qk[0-3])[A-Za-z0-9+/]{56,}={0,2}")
+REQUIRED = frozenset({"index", "image"})
 PLACEHOLDER = re.compile(r"<picture ([0-9]+)>")
 
 
 def _recognises(source: Source) -> bool:
-    headings = {heading.strip('" \r') for heading in source.opening.partition("\n")[0].split("\t")}
-    return {"index", "image"} <= headings and PICTURE.search(source.start) is not None
+    picture = PICTURE.search(source.start)
+    if not picture or source.is_json:
+        return False
+    lines_before = to_text(source.start[: picture.start()]).splitlines()
+    return any(_header_score(re.split('[\t,;"]', line)) == len(REQUIRED) for line in lines_before)
+
+
+def _header_score(cells: Sequence[str]) -> int:
+    return len(REQUIRED.intersection(map(column_name, cells)))
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,8 @@ def _decode(text: bytes) -> bytes:
 
 def _text_and_spans(path: Path) -> tuple[str, list[tuple[int, int]]]:
     """The file with a short placeholder for each picture, and where in the file each picture lies."""
-    pieces, spans = [], []
+    pieces: list[bytes] = []
+    spans: list[tuple[int, int]] = []
     line_start = 0
     with path.open("rb") as file:
         for line in file:
@@ -73,17 +83,13 @@ def _text_and_spans(path: Path) -> tuple[str, list[tuple[int, int]]]:
 def _rows(path: Path) -> list[Record]:
     """Each row, with a StoredPicture as its image. A row may give another's index, to share its picture."""
     text, spans = _text_and_spans(path)
-    reader = csv.DictReader(io.StringIO(text, newline=""), delimiter="\t", restval="", strict=True)
-    try:
-        rows: list[Record] = [(number, row) for number, row in enumerate(reader, 2) if any(row.values())]
-    except csv.Error as error:
-        raise DeixisError(f"{path}, line {reader.line_num}: {error}; check its quotation marks") from error
+    records = grid_records(read_delimited(text, path, _header_score), path)
+    rows = [(number, {column_name(heading): cell for heading, cell in row.items()}) for number, row in records]
     fetch = _Fetch(path.absolute())
     index = PictureIndex(fetch)
     by_index = {}
     for number, row in rows:
-        if None in row:
-            raise DeixisError(f"{path}, row {number}: more cells than headings")
+        row["index"], row["image"] = name_text(row.get("index")), name_text(row.get("image"))
         held = [spans[int(place)] for place in PLACEHOLDER.findall(row["image"]) if int(place) < len(spans)]
         if len(held) > 1:
             raise DeixisError(f"{path}, row {number}: {len(held)} pictures; a question is about one")
@@ -120,7 +126,7 @@ def _table_rows(path: Path) -> Iterator[Record]:
         if row.get("split", "").casefold() not in SPLITS:
             row.pop("split", None)
         row.pop("image_path", None)
-        options = [row.pop(letter) for letter in list(takewhile(row.__contains__, ascii_uppercase))]
+        options = [row.pop(letter) for letter in list(takewhile(row.__contains__, ascii_lowercase))]
         while options and not options[-1]:
             options.pop()
         if options and answer and answer not in list(ascii_uppercase[: len(options)]):

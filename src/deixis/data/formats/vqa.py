@@ -43,7 +43,9 @@ class _Annotations(msgspec.Struct):
 
 
 def _recognises(source: Source) -> bool:
-    return (source.has_list("questions") or source.has_list("annotations")) and "question_id" in source.keys
+    """Annotations are recognised too, to say which file is wanted."""
+    is_annotations = source.has_list("annotations") and "question" not in source.keys
+    return (source.has_list("questions") or is_annotations) and "question_id" in source.keys
 
 
 def _read(path: Path, reading: Reading) -> Questions:
