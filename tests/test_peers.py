@@ -12,7 +12,7 @@ from PIL import Image
 
 from deixis.data.images import Picture, read_picture
 from deixis.peers import is_peer, load_peer
-from deixis.peers.search import AnswerList
+from deixis.peers.search import LEAST_SHARE, AnswerList
 from deixis.perception.pretrained import load_pretrained
 from deixis.perception.settings import Network
 from deixis.types import DeixisError
@@ -182,7 +182,7 @@ def test_a_chat_model_ranks_a_list_by_every_spelling_of_each_answer(smolvlm, pic
         return logits.double().log_softmax(-1)[range(len(tokens)), tokens].sum().exp().item()
 
     yes, bus = (sum(map(likelihood, [a, a + ".", a.capitalize(), a.capitalize() + "."])) for a in ("yes", "red bus"))
-    (ranked,) = smolvlm.answer(smolvlm.perceive(pictures[0]), QUESTIONS[:1], ["yes", "red bus"])
+    (ranked,) = smolvlm.answer(smolvlm.perceive(pictures[0]), QUESTIONS[:2], ["yes", "red bus"])[:1]
     assert dict(ranked.top) == pytest.approx({"yes": yes / (yes + bus), "red bus": bus / (yes + bus)}, rel=0.01, abs=0)
 
 
@@ -205,7 +205,8 @@ def test_a_long_lists_top_is_that_of_scoring_every_answer(seed, top, sharpness):
     scores = torch.stack([table[(0, *tokens[:-1]), tokens].sum() for tokens in spellings]).softmax(0)
     answers = AnswerList(list(range(len(spellings))), [{tokens} for tokens in spellings])
     ranked = answers.rank(Bigrams(table, [0], []), 0, top)
-    assert [answer for answer, _ in ranked.top] == scores.topk(top).indices.tolist()
+    expected = [answer for answer in scores.topk(top).indices.tolist() if scores[answer] > LEAST_SHARE]
+    assert [answer for answer, _ in ranked.top][: len(expected)] == expected
     assert ranked.confidence == pytest.approx(scores.max().item(), rel=0.011)
 
 

@@ -1,6 +1,7 @@
 """Image-text chat models, such as SmolVLM.
 
 The prompt opens with the picture, so the model's keys and values up to the picture's end serve every question.
+They run in fp32: in bf16, rounding gave one answer in 31 that `generate` did not.
 """
 
 import copy
@@ -14,10 +15,11 @@ from typing import Any, NamedTuple
 import torch
 from PIL import Image
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, DynamicCache
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModelForImageTextToText, AutoProcessor, DynamicCache
 
 from deixis.data.images import Picture
-from deixis.hardware import best_device, fast_dtype, tune_cpu
+from deixis.hardware import best_device, tune_cpu
 from deixis.peers.peer import TOP, PeerAnswer
 from deixis.peers.search import AnswerList, Tokens, write_answers
 from deixis.perception.packing import pack_linear_layers
@@ -28,6 +30,8 @@ from deixis.types import DeixisError
 INSTRUCTION = "Answer the question using a single word or phrase."  # LLaVA's wording, which most of them trained on
 TESTED_FAMILIES = {"idefics3", "llava"}  # any other is checked against its own `generate` as it loads
 PLACEHOLDER = "Placeholder"
+QUESTIONS_AT_ONCE = 12  # each holds a copy of the picture's keys and values
+ROUNDING = 1e-3  # of probability, between two routes through one model
 # A picture up to this many tiles long is shrunk to one: five tiles cost five times as much, for little more detail.
 ONE_TILE_UP_TO = 1.25
 
@@ -43,18 +47,17 @@ class ChatModel:
     def __init__(self, network: Network) -> None:
         tune_cpu()
         self.name, self.device = network.name, best_device()
-        config = load_pretrained(AutoConfig, network)
         self.processor = load_pretrained(AutoProcessor, network)
         if not (getattr(self.processor, "chat_template", None) and getattr(self.processor, "image_token", None)):
             raise DeixisError(f"{self.name} is not an image-text chat model: it has no chat template for pictures")
         self.tokenizer = self.processor.tokenizer
-        # Weights that were published in fp32 keep it, so that their answers are the published model's.
-        dtype = fast_dtype(self.device) if config.dtype in (torch.bfloat16, torch.float16) else torch.float32
-        self.model = load_model(AutoModelForImageTextToText, network, dtype).to(self.device)
+        self.model = load_model(AutoModelForImageTextToText, network).to(self.device)
         ends = self.model.generation_config.eos_token_id or self.tokenizer.eos_token_id
         self.ends = set(ends) if isinstance(ends, list) else {ends}
         self._answer_list = functools.lru_cache(1)(self._spell)  # a job gives the same list for every picture
-        if config.model_type in TESTED_FAMILIES:
+        is_tested = self.model.config.model_type in TESTED_FAMILIES
+        self.questions_at_once = QUESTIONS_AT_ONCE if is_tested else 1  # families number padded tokens differently
+        if is_tested:
             pack_linear_layers(self.model, self.device)
         else:
             self._check_against_generate()
@@ -66,7 +69,7 @@ class ChatModel:
         inputs = self.processor(
             images=[image], text=[prompt], add_special_tokens=not has_start, return_tensors="pt", **self._tiling(image)
         )
-        return inputs.to(self.device, dtype=self.model.dtype)
+        return inputs.to(self.device)
 
     @torch.inference_mode()
     def perceive(self, picture: Picture) -> Prefix:
@@ -82,23 +85,25 @@ class ChatModel:
     def answer(
         self, seen: Prefix, questions: Sequence[str], answers: Sequence[str] | None = None, top: int = TOP
     ) -> list[PeerAnswer]:
-        """One question at a time: families differ in how they number padded tokens."""
         results = []
-        for question in questions:
-            drafts = self._empty_draft(seen, question)
+        for start in range(0, len(questions), self.questions_at_once):
+            batch = questions[start : start + self.questions_at_once]
+            drafts = self._empty_drafts(seen, batch)
             if answers is None:
                 results += write_answers(drafts, self.ends, self.short_answer, top)
             else:
-                results.append(self._answer_list(tuple(answers)).rank(drafts, 0, top))
+                results += [self._answer_list(tuple(answers)).rank(drafts, row, top) for row in range(len(batch))]
         return results
 
     def short_answer(self, tokens: Sequence[int]) -> str:
         words = [token for token in tokens if token not in self.ends]
         return self.tokenizer.decode(words, skip_special_tokens=True).strip().removesuffix(".")
 
-    def _empty_draft(self, seen: Prefix, question: str) -> "ChatDrafts":
+    def _empty_drafts(self, seen: Prefix, questions: Sequence[str]) -> "ChatDrafts":
         self.model.base_model.rope_deltas = seen.rope_deltas
-        return ChatDrafts(self.model, seen.cache, [0], [self._after_picture(question)])
+        is_token = torch.ones(1, seen.cache.get_seq_length(), dtype=torch.bool, device=self.device)
+        prompts = [self._after_picture(question) for question in questions]
+        return ChatDrafts(self.model, seen.cache, is_token, [0] * len(questions), prompts)
 
     def _tiling(self, image: Image.Image) -> dict[str, Any]:
         """SmolVLM's processor would enlarge any picture to as many as 17 tiles. Use only those that its pixels fill."""
@@ -153,22 +158,30 @@ class ChatModel:
         try:
             options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
             theirs = self.model.generate(**self.inputs(image, question), **options).logits[0].float().softmax(-1).cpu()
-            ours = self._empty_draft(self.perceive(Picture(image, image.size)), question).log_probs.exp()
+            ours = self._empty_drafts(self.perceive(Picture(image, image.size)), [question]).log_probs.exp()
         except Exception as error:  # each family fails in its own way
             raise DeixisError(f"{refusal} ({first_line(error)})") from error
-        rounding = 1e-3 if self.model.dtype == torch.float32 else 0.1
-        if (ours - theirs).abs().sum() / 2 > rounding:
+        if (ours - theirs).abs().sum() / 2 > ROUNDING:
             raise DeixisError(f"{refusal}: reading the picture only once changes their answers")
 
 
 class ChatDrafts:
-    def __init__(self, model: Any, cache: Any, rows: list[int], tokens: list[list[int]]) -> None:
+    """Each of `rows` of a cache, after it has read more tokens. `is_token` marks what in the cache is no padding."""
+
+    def __init__(self, model: Any, cache: Any, is_token: Tensor, rows: list[int], tokens: list[list[int]]) -> None:
         self.model, self.cache = model, copy.deepcopy(cache)
         self.cache.reorder_cache(torch.tensor(rows, device=model.device))
-        self.log_probs = _next_log_probs(model, self.cache, input_ids=torch.tensor(tokens, device=model.device))
+        unpadded = [torch.tensor(row, device=model.device) for row in tokens]
+        ids = pad_sequence(unpadded, batch_first=True, padding_value=-1, padding_side="left")
+        self.is_token = torch.cat([is_token[rows], ids >= 0], 1)
+        inputs = {"input_ids": ids.clamp(min=0)}
+        if not self.is_token.all():  # otherwise the model numbers the tokens itself, in its family's way
+            positions = self.is_token.cumsum(1) - 1
+            inputs |= {"attention_mask": self.is_token.long(), "position_ids": positions[:, -ids.shape[1] :]}
+        self.log_probs = _next_log_probs(model, self.cache, **inputs)
 
     def extended(self, rows: list[int], tokens: list[int]) -> "ChatDrafts":
-        return ChatDrafts(self.model, self.cache, rows, [[token] for token in tokens])
+        return ChatDrafts(self.model, self.cache, self.is_token, rows, [[token] for token in tokens])
 
 
 def _next_log_probs(model: Any, cache: Any, **inputs: Tensor) -> Tensor:

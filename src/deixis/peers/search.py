@@ -13,7 +13,8 @@ from deixis.types import DeixisError
 MAX_ANSWER_TOKENS = 20  # where `generate` stops by default
 LEAST_RUNNER_UP = 0.03  # a less likely draft is not worth its passes through the model
 NEGLIGIBLE_SHARE = 0.01  # how much of a list's probability may be left unscored
-ANSWERS_AT_ONCE = 32
+LEAST_SHARE = 0.001  # runners-up with less of it may be missed
+ANSWERS_AT_ONCE = 16
 
 Tokens = tuple[int, ...]
 
@@ -104,7 +105,8 @@ class AnswerList:
             total = _log_sum(list(scores.values()))
             if not waiting:
                 break
-            top_is_settled = len(best) == top and bounds[waiting[0]] < math.exp(scores[best[-1]])
+            worth_listing = max(math.exp(scores[best[-1]]), LEAST_SHARE * math.exp(total))
+            top_is_settled = len(best) == top and bounds[waiting[0]] < worth_listing
             unscored = sum(first[token] for token in set().union(*(self.first_tokens[index] for index in waiting)))
             if top_is_settled and unscored < NEGLIGIBLE_SHARE * math.exp(total):
                 break
