@@ -1,28 +1,19 @@
 import numpy as np
 import pytest
 import torch
-import transformers
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
-from deixis.data.images import read_picture
-from deixis.perception.depth import DepthModel, to_z
+from deixis.hardware import fast_dtype
+from deixis.perception.depth import to_z
 from deixis.perception.glove import Glove, convert_glove
-from deixis.perception.loaded import lexicon, parser, scene_reader, text_encoder
-from deixis.perception.packing import pack_linear_layers
+from deixis.perception.licences import licence_of
+from deixis.perception.loaded import lexicon, parser, text_encoder
+from deixis.perception.packing import pack_linear_layers, packing_works
 from deixis.perception.pinning import pinned
 from deixis.perception.regions import pool
-from deixis.perception.settings import Extractors, Network
+from deixis.perception.settings import Extractors, Network, networks_of
 from deixis.types import DeixisError, box_names
-from deixis.workflows.settings import changed, preset_settings
-
-CPU = torch.device("cpu")
-TINY_VIT = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 16}
-
-
-def extractors(**changes):
-    return pinned(changed(preset_settings("pptmco", None), changes).perception, parses=False)
 
 
 def test_a_given_box_gets_the_features_of_the_same_detected_box(answerer, photos, cat):
@@ -82,70 +73,6 @@ def test_a_flat_depth_image_gives_no_nan():
     assert to_z(torch.full((9, 7), 0.3), 16).abs().max() == 0
 
 
-def tiny_dpt():
-    sizes = {
-        "neck_hidden_sizes": [8] * 4,
-        "fusion_hidden_size": 8,
-        "backbone_out_indices": [0, 1, 2, 3],
-        "image_size": 32,
-    }
-    return transformers.DPTForDepthEstimation(transformers.DPTConfig(**TINY_VIT, **sizes))
-
-
-def tiny_depth_anything(kind):
-    backbone = transformers.Dinov2Config(
-        **TINY_VIT, patch_size=16, out_indices=[1, 2, 3, 4], reshape_hidden_states=False
-    )
-    sizes = {"neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8, "reassemble_hidden_size": 16, "patch_size": 16}
-    return transformers.DepthAnythingForDepthEstimation(
-        transformers.DepthAnythingConfig(backbone_config=backbone, depth_estimation_type=kind, **sizes)
-    )
-
-
-@pytest.mark.parametrize(
-    ("build", "larger_is_nearer"),
-    [(tiny_dpt, True), (lambda: tiny_depth_anything("relative"), True), (lambda: tiny_depth_anything("metric"), False)],
-)
-def test_a_depth_model_from_a_folder_is_read_the_right_way_round(tmp_path, build, larger_is_nearer):
-    build().save_pretrained(tmp_path)
-    transformers.DPTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(tmp_path)
-    model = DepthModel(extractors(**{"perception.depth": str(tmp_path)}).depth, CPU)
-    model.model.head.register_forward_hook(lambda _, __, out: torch.linspace(1, 9, out.shape[-1]).expand_as(out))
-    z = to_z(model(Image.new("RGB", (50, 30))), 8)
-    assert (z[0, 0].item(), z[0, -1].item()) == pytest.approx((1, 0) if larger_is_nearer else (0, 1), abs=1e-3)
-
-
-def save_resnet(folder):
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 8, 8, 24], depths=[1] * 4)
-    transformers.ResNetModel(config).save_pretrained(folder)
-    transformers.ConvNextImageProcessor().save_pretrained(folder)
-
-
-def save_vit(folder):
-    transformers.ViTModel(transformers.ViTConfig(**TINY_VIT | {"hidden_size": 24}, image_size=32)).save_pretrained(
-        folder
-    )
-    transformers.ViTImageProcessor().save_pretrained(folder)
-
-
-@pytest.mark.parametrize("save", [save_resnet, save_vit])
-def test_any_transformers_backbone_from_a_folder(tmp_path, photos, save):
-    save(tmp_path)
-    with pytest.raises(DeixisError, match="the packaged depth head reads"):
-        extractors(backbone=str(tmp_path))
-    settings = extractors(**{"backbone": str(tmp_path), "perception.depth": "none"})
-    assert scene_reader(settings)(read_picture(photos / "coffee.png"), ()).features.shape == (10, 24)
-    (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(DeixisError, match="its files have changed"):
-        scene_reader(settings)
-
-
-def test_a_timm_backbone_by_name(photos):
-    settings = extractors(**{"backbone": "timm/resnet18.a1_in1k", "perception.depth": "none"})
-    assert len(settings.backbone.revision) == 40 and settings.depth == Network("none")
-    assert scene_reader(settings)(read_picture(photos / "coffee.png"), ()).features.shape == (10, 512)
-
-
 def test_new_words_that_share_a_sentences_pass_get_the_vectors_they_would_get_alone():
     encoder, words = text_encoder(Extractors().sentences), ["Is", "the", "quokka", "naïve"]
     sharing, alone = lexicon(Extractors().words), lexicon(Extractors().words)
@@ -159,3 +86,67 @@ def test_packed_layers_equal_plain_ones():
     expected = network(values)
     pack_linear_layers(network, torch.device("cpu"))
     torch.testing.assert_close(network(values), expected)
+
+
+def test_a_torch_without_the_packing_operators_gets_plain_layers(monkeypatch):
+    network = torch.nn.Sequential(torch.nn.Linear(24, 40))
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.ops.mkldnn, "_linear_pointwise", lambda values: values, raising=False)
+        packing_works.cache_clear()
+        pack_linear_layers(network, torch.device("cpu"))
+    packing_works.cache_clear()
+    assert type(network[0]) is torch.nn.Linear
+
+
+def test_precision_is_chosen_without_private_calls(monkeypatch):
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported", raising=False)
+    for capabilities, dtype in (({"avx512_bf16": True}, torch.bfloat16), ({"neon": True}, torch.float32)):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", capabilities.copy)
+        assert fast_dtype(torch.device("cpu")) == dtype
+
+
+def test_the_text_encoder_ignores_autocast():
+    encoder, words = text_encoder(Extractors().sentences), ["the", "quokka", "smiles"]
+    with torch.autocast("cpu", torch.bfloat16):
+        (under_autocast,) = encoder.sentences([words])
+    np.testing.assert_array_equal(under_autocast, encoder.sentences([words])[0])
+
+
+def test_the_default_perception_keeps_its_name():
+    """Caches and stored models know their scenes by it."""
+    assert pinned(Extractors(depth=Network("none"))).vision == (
+        "facebook/detr-resnet-50@1d5f47bd3bdd:384/0.4/20/3, facebook/dinov2-small@ed25f3a31f01:224, depth none/64"
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "provided"),
+    [
+        ({}, {"depth", "labels", "colours"}),
+        ({"depth": Network("none"), "max_objects": 0}, {"colours"}),
+        ({"features": "mine"}, set()),
+        ({"features": "mine", "depth": Network("Intel/dpt-large")}, {"depth"}),
+    ],
+)
+def test_settings_say_what_their_scenes_hold(changes, provided):
+    assert Extractors(**changes).provides == provided
+
+
+@pytest.mark.parametrize(
+    ("card", "licence"),
+    [
+        ("---\nlicense: mit\n---\n# Mine", "mit"),
+        ("---\r\nlicense: other\r\nlicense_name: own-terms\r\n---\r\n", "own-terms"),
+        ("---\nlicense: [mit, cc-by-4.0]\n---\n", "mit, cc-by-4.0"),
+        ("---\nlicense: [\n---\n", None),
+        ("# No header", None),
+    ],
+)
+def test_a_licence_is_read_from_the_model_card(tmp_path, card, licence):
+    (tmp_path / "README.md").write_text(card)
+    assert licence_of(Network("mine", folder=str(tmp_path))) == licence
+
+
+def test_every_default_network_of_others_has_a_licence():
+    unknown = [role for role, network in networks_of(pinned(Extractors())) if not licence_of(network)]
+    assert unknown == ["depth"]

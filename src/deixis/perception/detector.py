@@ -9,11 +9,12 @@ from PIL import Image
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torchvision.ops import batched_nms, box_convert
-from transformers import DetrForObjectDetection
+from transformers import AutoConfig, DetrForObjectDetection
 
 from deixis.hardware import fast_dtype
-from deixis.perception.pretrained import input_size, load_pretrained, to_pixels
+from deixis.perception.pretrained import input_size, load_model, load_pretrained, to_pixels
 from deixis.perception.settings import Network
+from deixis.types import DeixisError
 
 DUPLICATE_OVERLAP = 0.7
 
@@ -26,10 +27,17 @@ class Detections(NamedTuple):
     scores: np.ndarray
 
 
+def checked_detector(network: Network) -> Network:
+    """DETR's relatives share many of its weights' names, and would load in its place."""
+    if (kind := load_pretrained(AutoConfig, network).model_type) != "detr":
+        raise DeixisError(f"perception.detector: {network.name} is a {kind} model; the detector must be a DETR")
+    return network
+
+
 class Detector:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.size, self.device, self.dtype = network.size, device, fast_dtype(device)
-        self.detr = load_pretrained(DetrForObjectDetection, network).eval().requires_grad_(False).to(device)
+        self.detr = load_model(DetrForObjectDetection, network).to(device)
         _fold_batch_norms(self.detr.model.backbone)
         # The heads stay in fp32: bf16 would move a box by pixels.
         self.detr.model.to(self.dtype, memory_format=torch.channels_last)

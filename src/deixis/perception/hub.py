@@ -5,6 +5,8 @@ from pathlib import Path
 from deixis.perception.settings import Network
 from deixis.types import DeixisError
 
+MODEL_CARD = "README.md"
+
 
 def named_network(name: str) -> Network:
     """From OWNER/NAME, or OWNER/NAME@REVISION."""

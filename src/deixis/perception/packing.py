@@ -41,6 +41,7 @@ def pack_linear_layers(network: nn.Module, device: torch.device) -> None:
 def packing_works() -> bool:
     weight, bias, values = torch.arange(12.0).view(4, 3), torch.arange(4.0), torch.arange(6.0).view(2, 3)
     try:
-        return torch.equal(PackedLinear(weight, bias)(values), functional.linear(values, weight, bias).float())
+        with torch.autocast("cpu", enabled=False):
+            return torch.equal(PackedLinear(weight, bias)(values), functional.linear(values, weight, bias))
     except (AttributeError, RuntimeError, TypeError):
         return False

@@ -1,12 +1,18 @@
 """From the names that users give networks to exact ones: a Hub commit, or the digest of local files."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from deixis.digests import file_digests
 from deixis.files import file_digest
 from deixis.locations import STARTER, cache_root, imported_names
+from deixis.outputs import remember_written
+from deixis.perception.hub import MODEL_CARD, hub_file, named_network
 from deixis.perception.settings import (
+    CHECKED,
     DEPTH_HEAD,
     DEPTH_HEAD_FILE,
     GLOVE,
@@ -16,6 +22,7 @@ from deixis.perception.settings import (
     OWN_FILES,
     Extractors,
     Network,
+    is_default,
 )
 from deixis.types import DeixisError, fingerprint
 
@@ -25,15 +32,26 @@ def roles_used(extractors: Extractors, parses: bool) -> list[str]:
     return [*vision, "words", "sentences", *["parser"] * parses]
 
 
-def pinned(extractors: Extractors, parses: bool = True) -> Extractors:
-    head_fits = extractors.features or extractors.backbone.name == Extractors().backbone.name
-    if extractors.depth == Network(DEPTH_HEAD) and not head_fits:
+def pinned(extractors: Extractors, parses: bool = True, recorded: Iterable[Extractors] = ()) -> Extractors:
+    """Exact settings, for networks that Deixis can read.
+
+    `recorded` are the settings of a run to resume or a model to start from. A network that they name keeps its
+    commit, whatever has been published since, and is read as it was then.
+    """
+    earlier = list(recorded)
+    exact = {}
+    for role in roles_used(extractors, parses):
+        asked = getattr(extractors, role)
+        kept = [getattr(each, role) for each in earlier]
+        exact[role] = _exact(role, asked, kept)
+    result = replace(extractors, **exact)  # type: ignore[arg-type]
+    uses_packaged_head = extractors.depth == Network(DEPTH_HEAD) and not extractors.features
+    if uses_packaged_head and result.backbone.name != Extractors().backbone.name:
         raise DeixisError(
             f"the packaged depth head reads {Extractors().backbone.name}, not {extractors.backbone.name}: "
             "also set perception.depth to a depth model, or to none"
         )
-    exact = {role: _pinned(role, getattr(extractors, role)) for role in roles_used(extractors, parses)}
-    return replace(extractors, **exact)  # type: ignore[arg-type]
+    return result
 
 
 def check_unchanged(network: Network) -> None:
@@ -51,6 +69,37 @@ def _is_digest(revision: str | None) -> bool:
     return len(revision or "") == 32
 
 
+def _exact(role: str, asked: Network, recorded: list[Network]) -> Network:
+    is_depth_model = role == "depth" and asked.name not in (NO_DEPTH, DEPTH_HEAD)
+    if asked.reading and not (is_depth_model or (role, asked.reading) == ("backbone", CHECKED)):
+        raise DeixisError(f"perception.{role}.reading has no effect: only a depth model has a choice of readings")
+    for before in recorded:
+        is_from_hub = asked.name == before.name and not before.folder and not os.path.exists(asked.name)
+        if is_from_hub and not asked.revision:
+            asked = replace(asked, revision=before.revision)
+    network = _pinned(role, asked)
+    for before in recorded:
+        is_same = (network.name, network.revision, network.size) == (before.name, before.revision, before.size)
+        if is_same and network.reading in (None, before.reading):
+            return replace(network, reading=before.reading)
+    if is_default(role, network):
+        return network
+    # These import `transformers`, which the defaults do not need until a picture is perceived.
+    if role == "backbone":
+        from deixis.perception.backbone import checked_backbone
+
+        return checked_backbone(network)
+    if role == "detector":
+        from deixis.perception.detector import checked_detector
+
+        return checked_detector(network)
+    if is_depth_model:
+        from deixis.perception.depth import checked_depth_model
+
+        return checked_depth_model(network)
+    return network
+
+
 def _pinned(role: str, network: Network) -> Network:
     path = Path(network.name).expanduser()
     if network.name == NO_DEPTH and role == "depth":
@@ -65,19 +114,21 @@ def _pinned(role: str, network: Network) -> Network:
     if role == "words" and path.is_file():
         return _glove(path)
     if path.is_dir():
-        return Network(path.resolve().name, _folder_digest(path), network.size, str(path.resolve()))
+        return replace(network, name=path.resolve().name, revision=_folder_digest(path), folder=str(path.resolve()))
     if role == "parser":
         return network
-    from huggingface_hub import hf_hub_download
-
+    named = named_network(network.name)
+    network = replace(network, name=named.name, revision=named.revision or network.revision)
     try:
-        config = hf_hub_download(network.name, "config.json", revision=network.revision)
-    except (OSError, ValueError) as error:
+        network = replace(network, revision=hub_file(network, "config.json").parent.name)
+    except DeixisError as error:
         raise DeixisError(
             f"perception.{role}: {network.name} is no file here, and the Hugging Face Hub did not give it.\n"
             f"Name another, or a folder, with --set perception.{role}=NAME."
         ) from error
-    return replace(network, revision=Path(config).parent.name)
+    with suppress(DeixisError):
+        hub_file(network, MODEL_CARD)  # for its licence
+    return network
 
 
 def _glove(path: Path) -> Network:
@@ -86,6 +137,7 @@ def _glove(path: Path) -> Network:
     digest = file_digest(path)
     if not ((folder := cache_root() / "networks" / f"glove-{digest}") / GLOVE_FILE).exists():
         convert_glove(path, folder)
+        remember_written(folder / GLOVE_FILE)
     return Network(GLOVE, digest, folder=str(folder))
 
 

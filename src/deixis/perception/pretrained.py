@@ -57,11 +57,13 @@ def load_model(loader: Any, network: Network, dtype: torch.dtype = torch.float32
 
     `transformers` fills missing weights at random, which is how a network of the wrong kind would load silently.
     """
-    model, loading = load_pretrained(loader, network, dtype=dtype, output_loading_info=True)
-    if missing := sorted(key for key in loading["missing_keys"] if not any(part in key for part in unused)):
+    options = {"dtype": dtype, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    model, loading = load_pretrained(loader, network, **options)
+    unfit = {*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])}
+    if needed := sorted(name for name in unfit if not any(part in name for part in (*unused, "num_batches_tracked"))):
         raise DeixisError(
-            f"{network.source} is not a whole {type(model).__name__}: "
-            f"it lacks {len(missing)} of the weights, such as {missing[0]}"
+            f"{network.source}: its weights are not those of a {type(model).__name__}. "
+            f"{len(needed)} are missing or of another shape, such as {needed[0]}"
         )
     return model.eval().requires_grad_(False)
 
@@ -86,7 +88,8 @@ def to_pixels(
     size: tuple[int, int],
     mean: tuple[float, ...] = IMAGENET_MEAN,
     std: tuple[float, ...] = IMAGENET_STD,
+    resample: int = Image.Resampling.BICUBIC,
 ) -> Tensor:
     """A normalised 1 x 3 x H x W batch, channels last in memory."""
-    pixels = torch.from_numpy(np.array(image.resize(size, Image.Resampling.BICUBIC)))
+    pixels = torch.from_numpy(np.array(image.resize(size, resample)))
     return ((pixels / 255 - torch.tensor(mean)) / torch.tensor(std))[None].permute(0, 3, 1, 2)

@@ -16,6 +16,7 @@ from deixis.perception.depth import DepthHead, DepthModel, to_z
 from deixis.perception.detector import Detections, Detector
 from deixis.perception.regions import colour_map, pool, tile_boxes
 from deixis.perception.settings import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, Extractors
+from deixis.perception.unchecked import UncheckedBackbone, UncheckedDepthModel, is_unchecked
 from deixis.types import Box, DeixisError, Scene
 
 WHOLE_BOX = np.array([[0, 0, 1, 1]], np.float32)
@@ -33,16 +34,18 @@ class SceneReader:
         return Detector(self.extractors.detector, self.device)
 
     @cached_property
-    def backbone(self) -> Backbone:
-        return Backbone(self.extractors.backbone, self.device)
+    def backbone(self) -> Backbone | UncheckedBackbone:
+        network = self.extractors.backbone
+        return (UncheckedBackbone if is_unchecked(network) else Backbone)(network, self.device)
 
     @cached_property
     def depth_head(self) -> DepthHead:
         return DepthHead.load(Path(self.extractors.depth.folder or "") / DEPTH_HEAD_FILE).to(self.device)
 
     @cached_property
-    def depth_model(self) -> DepthModel:
-        return DepthModel(self.extractors.depth, self.device)
+    def depth_model(self) -> DepthModel | UncheckedDepthModel:
+        network = self.extractors.depth
+        return (UncheckedDepthModel if is_unchecked(network) else DepthModel)(network, self.device)
 
     @torch.no_grad()
     def __call__(self, picture: Picture, boxes: Sequence[Box] | None = None) -> Scene:

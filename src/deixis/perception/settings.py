@@ -13,13 +13,17 @@ class Network:
     revision: str | None = None
     size: int = 0  # short side of its input, in pixels
     folder: str | None = None  # where a local one is; no part of its identity
+    reading: str | None = None  # how a backbone's or depth model's output is read; `pinned` fills it in
 
     @property
     def source(self) -> str:
         return self.folder if self.folder and os.path.isdir(self.folder) else self.name
 
     def __str__(self) -> str:
-        return self.name + (f"@{self.revision[:12]}" if self.revision else "") + (f":{self.size}" if self.size else "")
+        revision = f"@{self.revision[:12]}" if self.revision else ""
+        size = f":{self.size}" if self.size else ""
+        reading = f" ({self.reading})" if self.reading else ""
+        return self.name + revision + size + reading
 
 
 MINILM = Network("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
@@ -27,6 +31,8 @@ DEPTH_HEAD, NO_DEPTH, GLOVE, SPACY_PIPELINE = "head", "none", "glove", "en_core_
 DEPTH_HEAD_FILE, GLOVE_FILE = "depth_head.safetensors", "glove.safetensors"
 OWN_FILES = {DEPTH_HEAD: DEPTH_HEAD_FILE, GLOVE: GLOVE_FILE}  # extractors that every model folder carries
 IMPORTED_PARSES = "imported"  # the revision of a parser that is an import's name
+DISTANCE, INVERSE = "distance", "inverse"  # a depth model's readings: larger is farther, or larger is nearer
+CHECKED = "checked"  # a backbone's reading: as its family's own processor and model define it
 
 
 @dataclass(frozen=True)
@@ -74,3 +80,9 @@ def networks_of(extractors: Extractors) -> Iterator[tuple[str, Network]]:
     for field in fields(extractors):
         if isinstance(network := getattr(extractors, field.name), Network):
             yield field.name, network
+
+
+def is_default(role: str, network: Network) -> bool:
+    """Whether these are the weights that the role has by default, at any size and in any folder."""
+    default = getattr(Extractors(), role)
+    return (network.name, network.revision) == (default.name, default.revision)

@@ -10,6 +10,7 @@ from pathlib import Path
 import spacy
 from filelock import FileLock
 
+from deixis.outputs import remember_written
 from deixis.perception.settings import SPACY_PIPELINE, Network
 from deixis.progress import note
 from deixis.types import DeixisError, Parse
@@ -55,6 +56,8 @@ def _fetch_pipeline(downloads: Path) -> Path:
             except Exception as error:  # rattler's errors share no base class
                 raise DeixisError(f"cannot fetch {SPACY_PIPELINE}; its first use needs the network: {error}") from error
             next(Path(scratch).rglob("config.cfg")).parent.rename(folder)
+            for file in filter(Path.is_file, folder.rglob("*")):
+                remember_written(file)
     return folder
 
 

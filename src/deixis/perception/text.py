@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
 from deixis.perception.packing import pack_linear_layers
-from deixis.perception.pretrained import load_pretrained
+from deixis.perception.pretrained import load_model, load_pretrained
 from deixis.perception.settings import Network
 from deixis.types import DeixisError
 
@@ -35,10 +35,13 @@ class TextEncoder:
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device, self.name = device, network.name
+        self.model = load_model(AutoModel, network, unused=("pooler",)).to(device)
+        config = self.model.config
+        if self.model.main_input_name != "input_ids" or config.is_encoder_decoder or hasattr(config, "text_config"):
+            raise DeixisError(f"{network.name} is a {config.model_type} model, not a text encoder such as BERT")
         self.tokenizer = load_pretrained(AutoTokenizer, network, add_prefix_space=True)
-        self.model = load_pretrained(AutoModel, network).eval().requires_grad_(False).to(device, torch.float32)
-        self.width: int = self.model.config.hidden_size
-        if self.model.config.model_type in ("bert", "roberta"):  # others may read their layers' weights directly
+        self.width: int = config.hidden_size
+        if config.model_type in ("bert", "roberta"):  # others may read their layers' weights directly
             pack_linear_layers(self.model, device)
 
     def words(self, words: Sequence[str]) -> np.ndarray:
@@ -81,7 +84,7 @@ class TextEncoder:
             is_token = torch.arange(longest) < lengths[:, None]
             ids = torch.full(is_token.shape, self.tokenizer.pad_token_id or 0)
             ids[is_token] = torch.tensor([token for index in batch for token in encodings[index].ids])
-            with torch.inference_mode():
+            with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
                 states = self.model(ids.to(self.device), attention_mask=is_token.to(self.device)).last_hidden_state
             for index, length, rows in zip(batch, lengths.tolist(), states.cpu(), strict=True):
                 yield index, encodings[index], rows[:length]
