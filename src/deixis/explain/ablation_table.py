@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from deixis.explain.sheet import ACCENT, Sheet, render, shortened
-from deixis.files import write_bytes
+from deixis.explain.sheet import ACCENT, render, shortened
+from deixis.outputs import write_output
 from deixis.scoring.submissions import inert
 
 Row = dict[str, Any]
@@ -18,7 +19,7 @@ SPREAD = " sd"
 ROUNDS = "rounds-"
 
 
-def write_results(out: Path | None, runs: Mapping[str, Sequence[dict[str, Any]]]) -> list[Row]:
+def write_results(out: Path | None, runs: Mapping[str, Sequence[dict[str, Any]]], force: bool = False) -> list[Row]:
     """A row for each variant: the mean of each score, and its standard deviation where there are several seeds."""
     rows = []
     for name, results in runs.items():
@@ -29,13 +30,22 @@ def write_results(out: Path | None, runs: Mapping[str, Sequence[dict[str, Any]]]
             row |= {metric: round(float(np.mean(values)), 2), metric + SPREAD: spread}
         rows.append(row)
     if out:
-        write_bytes(out / "results.md", markdown(rows).encode())
-        csv.writer(text := io.StringIO()).writerows([map(inert, rows[0]), *(row.values() for row in rows)])
-        write_bytes(out / "results.csv", text.getvalue().encode())
-        write_bytes(out / "variants.png", render(functools.partial(_plot, rows=rows, sweep=False), "png"))
-        if sweep := [row for row in rows if row["variant"].removeprefix(ROUNDS).isdigit()]:
-            write_bytes(out / "rounds.png", render(functools.partial(_plot, rows=sweep, sweep=True), "png"))
+        for name, data in _files(rows).items():
+            write_output(out / name, data, force)
     return rows
+
+
+def _files(rows: Sequence[Row]) -> dict[str, bytes]:
+    table = io.StringIO()
+    csv.writer(table).writerows([map(inert, rows[0]), *(row.values() for row in rows)])
+    files = {
+        "results.md": markdown(rows).encode(),
+        "results.csv": table.getvalue().encode(),
+        "variants.png": render(functools.partial(_plot, rows=rows, sweep=False), "png"),
+    }
+    if sweep := [row for row in rows if row["variant"].removeprefix(ROUNDS).isdigit()]:
+        files["rounds.png"] = render(functools.partial(_plot, rows=sweep, sweep=True), "png")
+    return files
 
 
 def markdown(rows: Sequence[Row]) -> str:
@@ -58,13 +68,16 @@ def _columns(rows: Sequence[Row]) -> list[str]:
     return [name for name in rows[0] if name + SPREAD in rows[0]]
 
 
-def _plot(sheet: Sheet, rows: Sequence[Row], sweep: bool) -> None:
+def _plot(figure: Figure, rows: Sequence[Row], sweep: bool) -> None:
     if sweep:
         rows = sorted(rows, key=lambda row: int(row["variant"].removeprefix(ROUNDS)))
     names = [row["variant"] for row in rows]
-    for column, metric in enumerate(_columns(rows)):
+    metrics = _columns(rows)
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(2.8 * len(metrics) + 1.5, 3 if sweep else 0.3 * len(rows) + 1)
+    for column, metric in enumerate(metrics):
         means, spreads = [row[metric] for row in rows], [row[metric + SPREAD] or 0 for row in rows]
-        axes = sheet.panel(column * 3, 2.4, 2.2 if sweep else 0.3 * len(rows) + 0.2, shortened(metric))
+        axes = figure.add_subplot(1, len(metrics), column + 1, title=shortened(metric, 2))
         if sweep:
             rounds = [int(name.removeprefix(ROUNDS)) for name in names]
             axes.errorbar(rounds, means, spreads, fmt="o-", color=ACCENT, capsize=3)

@@ -1,110 +1,82 @@
-"""STCGN's figure: where it looked, the question's tree, and what each round did."""
+"""STCGN's panels: the question's tree, and what each round of message passing computed."""
+
+from functools import partial
 
 import numpy as np
-from matplotlib.patches import FancyArrowPatch, PathPatch
-from matplotlib.path import Path
 
-from deixis.explain.panels import ROW, Photo, matrix, pixels_of, ranked_bars, word_bars
-from deixis.explain.sheet import ACCENT, CHARACTER, INK, MUTED, WARM, Sheet, shortened
+from deixis.explain.panels import GRID_COLUMNS, ROW, draw_grid
+from deixis.explain.photo import Mark, draw_photo
+from deixis.explain.reason import plain_names
+from deixis.explain.sheet import ACCENT, MUTED, Panel, Sheet, shortened
 from deixis.tasks.traces import AnswerTrace
 from deixis.types import Parse
 
-LABELLED_REGIONS = 5
-LEVEL = 0.24  # inches between nested arcs
+ARCS_ROOM, WORDS_ROOM, ARC_SPACING = 0.9, 1.2, 0.14  # inches
+PHOTO_HEIGHT = 2.2
 
 
-def draw_answer(sheet: Sheet, trace: AnswerTrace) -> None:
-    answer, confidence = trace.top[0]
-    sheet.write(trace.question, 16, weight="bold")
-    sheet.write(f"{answer}  ({confidence:.0%} confident)", 16, color=ACCENT)
-    sheet.top += 0.35
-    photo = _attention(sheet, trace)
-    bars = ranked_bars(sheet, max(photo.width, 3) + 0.5, 4.5, "Top answers", trace.top, 0)
-    sheet.top += max(photo.height, bars) + 0.55
-    _tree(sheet, trace.parse)
-    for step in range(len(trace.edges)):
-        _round(sheet, trace, step)
-
-
-def _attention(sheet: Sheet, trace: AnswerTrace) -> Photo:
-    photo = Photo(sheet, 0, (6.5, 4.6), trace.scene, "Attention over regions")
-    pixels, weights = pixels_of(trace.scene), trace.attention
-    light = np.zeros(pixels.shape[:2])
-    for (left, top, right, bottom), weight in zip(
-        trace.scene.boxes * np.tile(light.shape[::-1], 2), weights, strict=True
-    ):
-        light[int(top) : int(bottom) + 1, int(left) : int(right) + 1] += weight
-    photo.show((pixels * (0.45 + 0.55 * light / light.max())[..., None]).astype(np.uint8))
-    strongest = [r for r in np.argsort(-weights, kind="stable")[:LABELLED_REGIONS].tolist() if weights[r] >= 0.005]
-    for region in strongest:
-        photo.outline(region, WARM, 0.8 + 4 * weights[region])
-    photo.label((r, f"{shortened(trace.scene.names[r])} {weights[r]:.0%}", WARM) for r in strongest)
-    return photo
+def answer_panels(trace: AnswerTrace) -> list[Panel]:
+    steps = range(len(trace.edges))
+    tree = "An arrow runs from a word to one that depends on it. Beside each word are its role and its part of speech."
+    steering = "How much each round of message passing weighs each word (Eq. 7). A column adds up to 1."
+    messages = "For the main regions, the other region that each listens to most, and its share (Eq. 9)."
+    maps = "The heaviest words' weights times how much the loudest regions are listened to (Fig. 5)."
+    panels = [Panel("Syntax tree", tree, partial(_tree, parse=trace.parse))]
+    if steps:
+        panels.append(Panel("Steering words", steering, partial(_steering, trace=trace)))
+    for step in steps:
+        panels.append(Panel(f"Round {step + 1}: messages", messages, partial(_messages, trace=trace, step=step)))
+        panels.append(Panel(f"Round {step + 1}: words against regions", maps, partial(_map, trace=trace, step=step)))
+    return panels
 
 
 def _tree(sheet: Sheet, parse: Parse) -> None:
-    words = [shortened(word) for word in parse.words]
-    widths = np.array([max(len(word) * 11 * CHARACTER + 0.2, 0.8) for word in words])
-    x = np.cumsum(widths) - widths / 2
+    """The words run down the page, so that a long question makes the panel taller and its text no smaller."""
+    levels = _arc_levels(parse)
+    spacing = min(ARC_SPACING, (ARCS_ROOM - 0.15) / max(levels.values(), default=1))
+    for (head, dependent), level in levels.items():
+        edge, bend = ARCS_ROOM - 0.08, ARCS_ROOM - 0.13 - level * spacing
+        start, end = (head + 0.5 + 0.25 * np.sign(dependent - head)) * ROW, (dependent + 0.5) * ROW
+        sheet.line([(edge, start), (bend, start), (bend, end), (edge - 0.03, end)], color=ACCENT, lw=0.8)
+        sheet.line([(edge - 0.03, end)], color=ACCENT, marker=">", markersize=3)
+    for word, tag, head, relation in zip(parse.words, parse.tags, parse.heads, parse.relations, strict=True):
+        is_root = head < 0
+        shown = shortened(word, WORDS_ROOM - 0.05, is_root)
+        sheet.text(ARCS_ROOM, ROW / 2, shown, weight="bold" if is_root else "normal")
+        role = shortened(f"{relation}, {tag}", sheet.width - ARCS_ROOM - WORDS_ROOM)
+        sheet.text(ARCS_ROOM + WORDS_ROOM, ROW / 2, role, color=MUTED)
+        sheet.top += ROW
+
+
+def _arc_levels(parse: Parse) -> dict[tuple[int, int], int]:
+    """How far out each (head, word) arc stands: one level beyond the shorter arcs that it overlaps."""
+    arcs = [(head, word) for word, head in enumerate(parse.heads) if head >= 0]
     levels: dict[tuple[int, int], int] = {}
-    arcs = sorted(
-        ((head, word) for word, head in enumerate(parse.heads) if head >= 0), key=lambda arc: abs(arc[0] - arc[1])
-    )
-    for arc in arcs:
-        levels[arc] = 1 + max(
-            (level for other, level in levels.items() if min(other) < max(arc) and max(other) > min(arc)), default=0
-        )
-    height = max(levels.values(), default=0) * LEVEL + 0.65
-    axes = sheet.panel(0, widths.sum(), height, "Syntax tree")
-    axes.set(xlim=(0, widths.sum()), ylim=(-0.5, height - 0.5))
-    axes.set_axis_off()
-    for place, text, tag, head in zip(x, words, parse.tags, parse.heads, strict=True):
-        axes.text(place, -0.06, text, ha="center", va="top", size=11, weight="bold" if head < 0 else "normal")
-        axes.text(place, -0.3, shortened(tag, 9), ha="center", va="top", size=7.5, color=MUTED)
-    for (head, word), level in levels.items():
-        start, end, top = x[head] + 0.09 * np.sign(word - head), x[word], level * LEVEL
-        bend = 0.14 * np.sign(end - start)
-        points = [(start, 0), (start, top), (start + bend, top), (end - bend, top), (end, top), (end, 0.05)]
-        steps = [Path.MOVETO, Path.CURVE3, Path.CURVE3, Path.LINETO, Path.CURVE3, Path.CURVE3]
-        axes.add_patch(PathPatch(Path(points, steps), fill=False, ec=ACCENT, lw=1))
-        axes.plot(end, 0.04, "v", color=ACCENT, ms=4)
-        plate = {"fc": "white", "ec": "none", "pad": 0.8}
-        axes.text(
-            (start + end) / 2,
-            top,
-            shortened(parse.relations[word], 10),
-            ha="center",
-            va="center",
-            size=7.5,
-            color=INK,
-            bbox=plate,
-        )
-    sheet.top += height + 0.45
+    for arc in sorted(arcs, key=lambda arc: abs(arc[0] - arc[1])):
+        overlapped = [level for other, level in levels.items() if min(other) < max(arc) and max(other) > min(arc)]
+        levels[arc] = 1 + max(overlapped, default=0)
+    return levels
 
 
-def _round(sheet: Sheet, trace: AnswerTrace, step: int) -> None:
-    names, words = trace.scene.names, trace.parse.words
-    photo = Photo(sheet, 0, (3.7, 3), trace.scene, f"Round {step + 1}: strongest messages")
-    photo.show(pixels_of(trace.scene), alpha=0.6)
-    messages = trace.strongest_messages(step)
+def _steering(sheet: Sheet, trace: AnswerTrace) -> None:
+    rounds = [f"round {step + 1}" for step in range(len(trace.instructions))]
+    draw_grid(sheet, trace.instructions.T, trace.parse.words, rounds)
+
+
+def _messages(sheet: Sheet, trace: AnswerTrace, step: int) -> None:
+    names, messages = plain_names(trace.scene), trace.strongest_messages(step)
+    if not messages:
+        sheet.write("Each region listened only to itself.")
+        return
+    ends = dict.fromkeys(region for message in messages for region in (message.sender, message.receiver))
+    draw_photo(sheet, trace.scene, PHOTO_HEIGHT, [Mark(region, names[region]) for region in ends], messages)
     for sender, receiver, weight in messages:
-        ends = photo.centre(sender), photo.centre(receiver)
-        style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.25", "mutation_scale": 14}
-        photo.axes.add_patch(FancyArrowPatch(*ends, color=WARM, lw=1 + 2 * weight, zorder=6, **style))  # type: ignore[arg-type]
-    involved = list(dict.fromkeys(region for message in messages for region in message[:2]))
-    for region in involved:
-        photo.outline(region, ACCENT, 1)
-    photo.label((region, shortened(names[region], 16), ACCENT) for region in involved)
-    listed = "\n".join(
-        f"{shortened(names[s], 16)} → {shortened(names[r], 16)}  {weight:.2f}" for s, r, weight in messages
-    )
-    photo.axes.text(0, photo.height + 0.06, listed or "Each region listens only to itself.", va="top", size=8)
+        sheet.write(f"{names[sender]} → {names[receiver]} {weight:.0%}")
 
-    height = max(len(words) * ROW, 1.2)
-    steering = sheet.panel(4.9, 1.3, height, "Steering words")
-    word_bars(steering, words, trace.instructions[step])
-    steering.set_gid(f"instruction-{step}")
-    heat = sheet.panel(6.6, max(len(names) * 0.15, 1.8), height, "Words against regions")
-    matrix(heat, trace.word_region_map(step), [], names, cmap="Blues", vmin=0)
-    heat.set_gid(f"map-{step}")
-    sheet.top += max(photo.height + 0.7, height + 1.1) + 0.4
+
+def _map(sheet: Sheet, trace: AnswerTrace, step: int) -> None:
+    values, names = trace.word_region_map(step), plain_names(trace.scene)  # N K
+    words = np.argsort(-values.sum(1), kind="stable")[:GRID_COLUMNS]
+    regions = np.argsort(-values.sum(0), kind="stable")[:GRID_COLUMNS]
+    rows, columns = [names[region] for region in regions], [trace.parse.words[word] for word in words]
+    draw_grid(sheet, values[np.ix_(words, regions)].T, rows, columns)

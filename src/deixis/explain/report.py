@@ -1,114 +1,116 @@
-"""`eval --report`: one self-contained page."""
+"""The report that `train` and `eval --report` write: one self-contained page, for deciding whether to deploy."""
 
-import functools
-from collections import Counter
-from collections.abc import Sequence
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from matplotlib.ticker import MaxNLocator
-
-from deixis.checkpoint.description import Description
-from deixis.data.example import Example
-from deixis.data.images import read_picture
 from deixis.data.questions import Questions
-from deixis.explain.pages import data_url, render_page
-from deixis.explain.sheet import ACCENT, MUTED, PALE, WARM, Sheet, inline_svg
-from deixis.files import write_bytes
-from deixis.scoring.answers import answer_type, consensus
-from deixis.scoring.calibration import interval, reliability
-from deixis.scoring.metrics import Outcome, grouped, percent, question_type
-from deixis.types import DeixisError
+from deixis.explain import report_charts, report_tables
+from deixis.explain.coverage import TARGET, cuts, suggested_min_confidence
+from deixis.explain.mistakes import find_mistakes, mistakes_data
+from deixis.explain.pages import render_page
+from deixis.explain.report_tables import Graded, ScoreRow
+from deixis.outputs import check_output, write_output
+from deixis.scoring.answers import answer_type
+from deixis.scoring.calibration import calibration_error
+from deixis.scoring.metrics import Outcome, Pick, question_type
 
-MISTAKES_A_GALLERY, GALLERIES, LISTED_TYPES = 10, 6, 65
+if TYPE_CHECKING:
+    from deixis.checkpoint.description import Description
+
 SUBTASKS = {"accuracy": "Accuracy", "q_a": "Q→A", "qa_r": "QA→R", "q_ar": "Q→AR"}
+TARGETS = (0.99, 0.95, TARGET, 0.8, 0.7)
 
 
 def write_report(
-    path: Path, questions: Questions, result: dict[str, Any], real: Outcome, shuffled: Outcome, model: Description
+    path: Path,
+    questions: Questions,
+    result: Mapping[str, Any],
+    real: Outcome,
+    shuffled: Outcome | None,
+    description: "Description",
+    force: bool = False,
+    baselines: Mapping[str, float] = MappingProxyType({}),
+    picks: Sequence[Pick] = (),
 ) -> None:
-    examples = questions.examples
-    kinds = [answer_type(e if e.answers else _as_open(e)) for e in examples]
-    types = {"Answer type": _commonest(kinds), "Question type": _commonest([question_type(e) for e in examples])}
-    breakdowns = {}
-    for heading, names in types.items():
-        groups, others = grouped(names, real.earned), grouped(names, shuffled.earned)
-        breakdowns[heading] = sorted((_row(n, groups[n], others[n]) for n in groups), key=lambda row: -row["questions"])
+    """`baselines` are other ways' scores, by name. With `picks`, a wrong rationale is shown by its text."""
+    check_output(path, force)
+    everything = report_tables.grade(questions.examples, real, shuffled)
+    graded = [one for one in everything if one.example.counted]
+    overall = _overall(graded, real, shuffled)
+    if result.get("interval"):
+        overall[0] = overall[0]._replace(interval=result["interval"])
+    matrices, recurring = report_tables.confusion_matrices(graded)
+    mistakes = mistakes_data(find_mistakes(everything, real, picks))
     page = render_page(
         "report.html",
-        kind=model.kind.upper(),
+        script_name="report.js",
+        kind=description.kind.upper(),
         file=questions.path.name,
-        result=result,
-        overall=[_row(SUBTASKS[name], scores, shuffled.parts[name]) for name, scores in real.parts.items() if scores],
-        breakdowns=breakdowns,
-        calibration=inline_svg(functools.partial(_calibration, outcome=real)),
-        curves=model.history and inline_svg(functools.partial(_curves, histories=model.history)),
-        galleries=_galleries(examples, kinds, real),
+        rule=real.scores["rule"],
+        pictures=len({one.example.image for one in graded}),
+        trained_on=result.get("images_trained_on"),
+        overall=overall,
+        baselines=baselines,
+        confidence=_confidence(graded),
+        recall=report_tables.recall_by_answer(graded),
+        matrices=matrices,
+        recurring=recurring,
+        breakdowns={
+            "Answer type": report_tables.scores_by_type(graded, _answer_type),
+            "Question type": report_tables.scores_by_type(graded, lambda one: question_type(one.example)),
+        },
+        curves=report_charts.training_charts(description.history),
+        mistakes=mistakes,
+        mistakes_html=html.escape(mistakes["json"], quote=False),  # escaping its many quotes would swell it
     )
-    write_bytes(path, page)
+    write_output(path, page, force)
 
 
-def _as_open(example: Example) -> Example:
-    return Example(example.id, "", "", answers=(example.choices[example.label or 0],), answer_type=example.answer_type)
+def _overall(graded: Sequence[Graded], real: Outcome, shuffled: Outcome | None) -> list[ScoreRow]:
+    first, *others = real.parts
+    blinded = [one.earned_shuffled for one in graded if one.earned_shuffled is not None]
+    pictures = [one.example.image for one in graded]
+    rows = [report_tables.score_row(SUBTASKS[first], [one.earned for one in graded], pictures, blinded)]
+    with_rationales = [one.example.image for one in graded if one.example.rationales]
+    for name in others:
+        if real.parts[name]:
+            blinded = shuffled.parts[name] if shuffled else []
+            rows.append(report_tables.score_row(SUBTASKS[name], real.parts[name], with_rationales, blinded))
+    return rows
 
 
-def _commonest(names: list[str]) -> list[str]:
-    common = Counter(names).most_common(LISTED_TYPES)
-    kept = {name for name, count in common if count >= len(names) / 250 or len(set(names)) <= LISTED_TYPES}
-    return [name if name in kept else "(all others)" for name in names]
+def _answer_type(one: Graded) -> str:
+    return answer_type(replace(one.example, answers=(one.expected,)) if one.example.choices else one.example)
 
 
-def _row(name: str, scores: Sequence[float], shuffled: Sequence[float]) -> dict[str, Any]:
-    return {
-        "name": name,
-        "questions": len(scores),
-        "score": percent(scores),
-        "interval": interval(scores),
-        "shuffled": percent(shuffled),
-    }
-
-
-def _calibration(sheet: Sheet, outcome: Outcome) -> None:
-    counts, stated, earned = np.array(reliability(outcome.confidences, outcome.earned)).T
-    axes = sheet.panel(0, 3, 3)
-    axes.plot([0, 1], [0, 1], color=MUTED, lw=0.8, ls="--")
-    axes.plot(stated, earned, "o-", color=ACCENT, clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="confidence", ylabel="score")
-    axes = sheet.panel(3.9, 3, 3)
-    axes.bar(np.minimum(stated // 0.1, 9) / 10, counts, 0.095, align="edge", color=PALE)
-    axes.set(xlim=(0, 1), xlabel="confidence", ylabel="questions")
-
-
-def _curves(sheet: Sheet, histories: dict[str, list[dict[str, Any]]]) -> None:
-    for subtask, rows in histories.items():
-        for left, title, keys in ((0, "loss", ("loss", "val_loss")), (3.9, "score", ("right", "val_score"))):
-            axes = sheet.panel(left, 3, 2, f"{subtask.title()}: {title}")
-            for key, label, colour in zip(keys, ("training", "validation"), (ACCENT, WARM), strict=True):
-                if key in rows[0]:
-                    axes.plot(
-                        [row["epoch"] for row in rows], [row[key] for row in rows], ".-", color=colour, label=label
-                    )
-            axes.set_xlabel("epoch")
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-            axes.legend(frameon=False)
-        sheet.top += 2.9
-
-
-def _galleries(examples: Sequence[Example], kinds: list[str], outcome: Outcome) -> dict[str, list[dict[str, Any]]]:
-    galleries: dict[str, list[dict[str, Any]]] = {kind: [] for kind, _ in Counter(kinds).most_common(GALLERIES)}
-    for index in np.argsort(outcome.confidences)[::-1].tolist():
-        example, gallery = examples[index], galleries.get(kinds[index])
-        if outcome.earned[index] == 0 and gallery is not None and len(gallery) < MISTAKES_A_GALLERY:
-            expected = example.choices[example.label or 0] if example.choices else consensus(example.answers)
-            said = {"said": outcome.predicted[index], "confidence": outcome.confidences[index], "expected": expected}
-            about = {"question": example.question, "id": example.id, "file": Path(example.image).name}
-            gallery.append(said | about | {"picture": _thumbnail(example.image)})
-    return {kind: gallery for kind, gallery in galleries.items() if gallery}
-
-
-def _thumbnail(path: str) -> str | None:
-    try:
-        return data_url(read_picture(path).image, 320)
-    except DeixisError:  # imported features need no pictures
+def _confidence(graded: Sequence[Graded]) -> dict[str, Any] | None:
+    """None for a model that was never calibrated."""
+    confidences = [one.confidence for one in graded if one.confidence is not None]
+    if len(confidences) < len(graded):
         return None
+    earned = [one.earned for one in graded]
+    by_threshold = {cut.min_confidence: cut for cut in cuts(confidences, earned)}
+    suggestions = {}
+    for target in TARGETS:
+        threshold = suggested_min_confidence(confidences, earned, target)
+        if threshold is not None:
+            suggestions[target] = by_threshold[threshold]
+        if threshold == 0 and target <= TARGET:
+            break  # lower targets are met too
+    suggested = suggestions.pop(TARGET, None)
+    return {
+        "target": TARGET,
+        "suggested": suggested,
+        "other_targets": suggestions,
+        "could_be_too_few": any(cut.accuracy >= TARGET for cut in by_threshold.values()),
+        "cuts": list(by_threshold.values()),
+        "coverage_chart": report_charts.coverage_chart(
+            list(by_threshold.values()), suggested.min_confidence if suggested else None
+        ),
+        "error": calibration_error(confidences, earned),
+        "calibration_chart": report_charts.calibration_chart(confidences, earned),
+    }

@@ -1,141 +1,107 @@
-import { $, bars, element, percent } from "./dom.js";
-import { showAttention, showMessages, showNames, showScene } from "./viewer.js";
+// Turns what the user does into changes of the state.
+import { $ } from "./dom.js";
+import { render } from "./render.js";
+import { ask, connect, drawWith, pickPhoto, showQuery, state, update } from "./state.js";
 
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
-let scene;
-let uploads = 0;
-let typingIn = $("choice-question");
+const TAG_FIELDS = ["choice-question", "answers", "rationales"].map($);
+const hasScreenKeyboard = matchMedia("(pointer: coarse)").matches;
 
-async function api(path, body, method = body ? "POST" : "GET") {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  if (body && !(body instanceof FormData)) {
-    headers["Content-Type"] = "application/json";
-    body = JSON.stringify(body);
-  }
-  const response = await fetch(`api/${path}`, { method, headers, body });
-  const result = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(result.detail ?? response.statusText);
-  return result;
-}
+// Photos
 
-async function attempt(status, work) {
-  $("error").textContent = "";
-  $("status").textContent = status;
-  try {
-    await work();
-  } catch (error) {
-    $("error").textContent = error.message;
-  }
-  $("status").textContent = "";
-}
-
-function upload(file) {
+function takePhoto(file) {
   if (!file) return;
-  const turn = ++uploads;
-  attempt(`Looking at ${file.name}…`, async () => {
-    const form = new FormData();
-    form.append("image", file);
-    const perceived = await api("scenes", form);
-    if (turn !== uploads) return; // a newer photo has taken its place
-    if (scene) api(`scenes/${scene.scene}`, null, "DELETE");
-    scene = perceived;
-    $("result").hidden = true;
-    $("history").replaceChildren();
-    $("choice").replaceChildren();
-    await showScene(scene, tag);
-    $("questions").hidden = false;
-    ($("asking").hidden ? typingIn : $("question")).focus();
-  });
+  pickPhoto(file);
+  if (!hasScreenKeyboard) $(state.task === "open" ? "question" : state.tagField).focus({ preventScroll: true });
 }
 
-// Drops the reply if the photo changed while it was on its way.
-function aboutScene(verb, body, show) {
-  const asked = scene;
-  attempt("", async () => {
-    const result = await api(`scenes/${asked.scene}/${verb}`, body);
-    if (asked === scene) show(result);
-  });
-}
-
-function showAnswer(answer) {
-  $("result").hidden = false;
-  $("asked").textContent = answer.question;
-  $("answer").textContent = `${answer.answer} (${percent(answer.confidence)})`;
-  $("top").replaceChildren(...bars(answer.top.map((row) => row.answer), answer.top.map((row) => row.confidence), 0));
-  const steps = [...answer.rounds.map((round, index) => [`Round ${index + 1}`, round]), ["Attention", null]];
-  const buttons = steps.map(([name, round]) => element("button", { onclick: ({ target }) => showStep(answer, round, target) }, name));
-  $("steps").replaceChildren(...buttons);
-  buttons.at(-1).click();
-}
-
-function showStep(answer, round, pressed) {
-  for (const button of $("steps").children) button.ariaPressed = button === pressed;
-  $("words").replaceChildren(
-    ...(round?.words ?? []).map((weight, index) => {
-      const word = element("span", { title: weight.toFixed(2) }, answer.words[index]);
-      word.style.background = `rgb(255 212 59 / ${weight})`;
-      return word;
-    }),
-  );
-  const name = (index) => scene.regions[index].name;
-  const listed = round?.messages.map((message) => `${name(message.sender)} → ${name(message.receiver)} ${message.weight.toFixed(2)}`);
-  $("legend").textContent = round
-    ? `Yellow words steer this round. Its strongest messages: ${listed.join(", ") || "none"}.`
-    : "Orange regions are those that the answer was read from.";
-  round ? showMessages(round.messages) : showAttention(answer.attention);
-}
-
-function setMode(choosing) {
-  $("asking").hidden = choosing;
-  $("choosing").hidden = !choosing;
-  $("mode-ask").ariaPressed = !choosing;
-  $("mode-choose").ariaPressed = choosing;
-  if (scene) showNames();
-}
-
-function tag(region) {
-  if ($("mode-choose").hidden) return;
-  setMode(true);
-  typingIn.setRangeText(`[${region.name}]`, typingIn.selectionStart, typingIn.selectionEnd, "end");
-  typingIn.focus();
-}
-
-$("ask").onsubmit = (event) => {
-  event.preventDefault();
-  aboutScene("ask", { question: $("question").value }, (answer) => {
-    showAnswer(answer);
-    const again = element("button", { onclick: () => showAnswer(answer) }, `${answer.question} — ${answer.answer}`);
-    $("history").prepend(element("li", {}, again));
-    $("question").select();
-  });
+$("file").onchange = ({ target }) => {
+  takePhoto(target.files[0]);
+  target.value = ""; // or picking the same file again would be no change
 };
-
-$("choose").onsubmit = (event) => {
-  event.preventDefault();
-  const [answers, rationales] = ["answers", "rationales"].map((id) => $(id).value.split("\n").filter((line) => line.trim()));
-  aboutScene("choose", { question: $("choice-question").value, answers, rationales }, (choice) => {
-    $("choice").replaceChildren(element("h3", {}, "Answer"), ...bars(answers, choice.answer_probabilities, choice.answer));
-    if (choice.rationale !== null) {
-      $("choice").append(element("h3", {}, "Because"), ...bars(rationales, choice.rationale_probabilities, choice.rationale));
-    }
-  });
-};
-
-for (const id of ["choice-question", "answers", "rationales"]) $(id).oninput = $(id).onclick = () => (typingIn = $(id));
-$("mode-ask").onclick = () => setMode(false);
-$("mode-choose").onclick = () => setMode(true);
-$("show-depth").onchange = ({ target }) => ($("depth").hidden = !target.checked);
-$("file").onchange = ({ target }) => upload(target.files[0]);
-document.addEventListener("paste", (event) => upload(event.clipboardData.files[0]));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
-  event.preventDefault();
-  upload(event.dataTransfer.files[0]);
+  const [file] = event.dataTransfer.files;
+  if (file || !isField(event.target)) event.preventDefault();
+  takePhoto(file);
+});
+document.addEventListener("paste", (event) => {
+  // A spreadsheet puts a picture of the copied cells on the clipboard too.
+  const { types, files } = event.clipboardData;
+  const isText = types.includes("text/plain") && (isField(event.target) || types.includes("text/html"));
+  if (!isText) takePhoto(files[0]);
 });
 
-attempt("", async () => {
-  const kinds = await api("models");
-  $("mode-ask").hidden = !kinds.includes("stcgn");
-  $("mode-choose").hidden = !kinds.includes("pptmco");
-  setMode(!kinds.includes("stcgn"));
+const isField = (node) => node.matches?.("textarea, input:not([type])");
+
+// Questions
+
+// A row of pasted cells comes with tabs between them.
+const entries = (id) => $(id).value.split(/[\n\t]/).filter((entry) => entry.trim());
+
+function onSubmit(form, submit) {
+  form.querySelector(".go").onclick = (event) => {
+    if (event.detail > 1) event.preventDefault(); // the second half of a double click
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (hasScreenKeyboard) document.activeElement.blur(); // it would cover the result
+    submit();
+  };
+}
+
+onSubmit($("ask"), () => {
+  const answers = entries("own-answers");
+  $("question").setSelectionRange(0, $("question").value.length); // ready for the next question
+  ask("open", { question: $("question").value, answers: answers.length ? answers : null });
 });
+onSubmit($("choose"), () => {
+  ask("choice", { question: $("choice-question").value, answers: entries("answers"), rationales: entries("rationales") });
+});
+$("own-answers").oninput = () => showQuery("open", null);
+$("choose").oninput = () => showQuery("choice", null);
+
+// Objects
+
+function pickObject(name) {
+  if (state.task === "open") return update({ picked: state.picked === name ? null : name });
+  const field = TAG_FIELDS.find((other) => other === document.activeElement) ?? $(state.tagField);
+  const { selectionStart, selectionEnd, value } = field;
+  const isAllSelected = selectionEnd - selectionStart === value.length; // as Tab leaves it; not a wish to replace it
+  field.setRangeText(`[${name}]`, isAllSelected ? selectionEnd : selectionStart, selectionEnd, "end");
+  field.focus();
+  update({ picked: name, tagField: field.id });
+  showQuery("choice", null);
+}
+
+$("viewer").onclick = ({ target }) => {
+  if (target.dataset.name) pickObject(target.dataset.name);
+};
+$("viewer").onmousedown = (event) => {
+  if (event.target.dataset.name) event.preventDefault(); // the cursor stays in its field
+};
+
+for (const field of TAG_FIELDS) {
+  const takeTags = () => update({ tagField: field.id });
+  field.addEventListener("input", takeTags);
+  field.addEventListener("click", takeTags);
+  field.addEventListener("focus", ({ relatedTarget }) => {
+    // Shift+Tab passes through the earlier fields on its way to the list of objects. That does not count.
+    const isPassing = relatedTarget && field.compareDocumentPosition(relatedTarget) & Node.DOCUMENT_POSITION_FOLLOWING;
+    if (!isPassing) takeTags();
+  });
+}
+
+// The rest
+
+$("mode-ask").onclick = () => showTask("open");
+$("mode-choose").onclick = () => showTask("choice");
+$("show-depth").onclick = () => update({ showDepth: !state.showDepth });
+
+function showTask(task) {
+  if (task !== state.task) update({ task, step: 0, picked: null });
+}
+
+addEventListener("hashchange", connect);
+new ResizeObserver(render).observe($("frame"));
+drawWith(render);
+connect();

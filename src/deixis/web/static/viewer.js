@@ -1,95 +1,117 @@
-// The photo, and what is drawn over it.
-import { $, element, percent, shape } from "./dom.js";
+// The photo, and what is drawn over it. Positions are in pixels from the corner of the photo's frame.
+import { $, element, fill, shape } from "./dom.js";
 
-const LABELLED_REGIONS = 5;
-const marks = shape("g", {});
-let scene;
+const LABEL_STEP = 6; // the spacing of the spots that a label may take
+const NEAR = 40; // how far a box's bare name may move; with no room in that reach, it is left to the list of objects
+const BARB = 12;
 
 const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
-const centre = ({ box }) => [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-const rectangle = ({ box }, attributes) =>
-  shape("rect", { x: box[0], y: box[1], width: box[2] - box[0], height: box[3] - box[1], ...attributes });
+const centre = ({ left, top, right, bottom }) => [(left + right) / 2, (top + bottom) / 2];
+const squareAround = ([x, y], reach) => ({ left: x - reach, top: y - reach, width: 2 * reach, height: 2 * reach });
 
-export async function showScene(perceived, onPick) {
-  scene = perceived;
-  $("picture").src = scene.picture;
-  $("depth").src = scene.depth;
-  $("stage").style.maxWidth = `max(12rem, ${(70 * scene.size[0]) / scene.size[1]}vh)`;
-  $("overlay").setAttribute("viewBox", `0 0 ${scene.size.join(" ")}`);
-  const objects = scene.regions.filter((region) => region.label);
-  const boxes = new Map();
-  // Small boxes go on top, or they could not be clicked.
-  for (const region of objects.toSorted((a, b) => area(b) - area(a))) {
-    const box = rectangle(region, { class: "object", "data-name": region.name });
-    box.append(Object.assign(shape("title", {}), { textContent: region.name }));
-    box.onclick = () => onPick(region);
-    boxes.set(region, box);
-  }
-  $("overlay").replaceChildren(...boxes.values(), marks);
-  $("objects").replaceChildren(
-    ...objects.map((region) => {
-      const light = (on) => () => boxes.get(region).classList.toggle("lit", on);
-      const events = { onfocus: light(true), onblur: light(false), onmouseenter: light(true), onmouseleave: light(false) };
-      return element("button", { onclick: () => onPick(region), ...events }, region.name);
-    }),
-  );
-  $("viewer").hidden = false;
-  await $("picture").decode();
-  showNames();
+// `step` is a view of a result, or null to name every object.
+export function drawPhoto(scene, step, picked, showDepth) {
+  if ($("picture").getAttribute("src") !== scene.picture) $("picture").src = scene.picture;
+  if ($("depth").getAttribute("src") !== scene.depth) $("depth").src = scene.depth;
+  $("depth").hidden = !showDepth;
+  $("stage").style.setProperty("--aspect", scene.size[0] / scene.size[1]);
+
+  const [frame, stage] = [$("frame"), $("stage")].map((node) => node.getBoundingClientRect());
+  const place = ({ box }) => {
+    const x = (pixels) => stage.left - frame.left + (pixels / scene.size[0]) * stage.width;
+    const y = (pixels) => stage.top - frame.top + (pixels / scene.size[1]) * stage.height;
+    return { left: x(box[0]), top: y(box[1]), right: x(box[2]), bottom: y(box[3]) };
+  };
+  fill($("overlay"), [scene, step, picked, frame.width, frame.height], () => {
+    const objects = scene.regions.filter((region) => region.label);
+    const marks = marksFor(objects, step, picked);
+    // Small boxes go on top, or they could not be clicked.
+    const targets = objects.toSorted((a, b) => area(b) - area(a)).map((region) => target(region, place(region)));
+    const outlines = marks.toReversed().map((mark) => outline(mark, place(mark.region)));
+    const messages = step?.arrows ?? [];
+    const arrows = messages.map(({ from, to, weight }) => arrow(place(from), place(to), weight));
+    const heads = messages.map(({ to }) => squareAround(centre(place(to)), BARB));
+    return [...targets, ...outlines, ...arrows, ...drawLabels(marks, place, frame, heads)];
+  });
 }
 
-export function showNames() {
-  marks.replaceChildren();
-  caption(scene.regions.filter((region) => region.label).map((region) => [region, region.name]));
+function marksFor(objects, step, picked) {
+  const named = (region) => ({ region, text: region.name, kind: "plain", weight: 0, isOptional: true });
+  const marks = [...(step?.marks ?? objects.map(named))];
+  const region = objects.find(({ name }) => name === picked);
+  if (!region) return marks;
+  const index = marks.findIndex((mark) => mark.region.name === picked);
+  if (index < 0) return [...marks, { ...named(region), kind: "picked", isOptional: false }];
+  return marks.with(index, { ...marks[index], kind: `${marks[index].kind} picked`, isOptional: false });
 }
 
-export function showAttention(weights) {
-  const strongest = [...weights.keys()].sort((a, b) => weights[b] - weights[a]).slice(0, LABELLED_REGIONS);
-  const shown = strongest.filter((index) => weights[index] >= 0.005);
-  marks.replaceChildren(
-    ...shown.map((index) =>
-      rectangle(scene.regions[index], {
-        class: "weighted",
-        "data-weight": weights[index],
-        "fill-opacity": 0.35 * weights[index],
-        "stroke-width": 1 + 5 * weights[index],
-      }),
-    ),
-  );
-  caption(shown.map((index) => [scene.regions[index], `${scene.regions[index].name} ${percent(weights[index])}`]));
+function target({ name }, { left, top, right, bottom }) {
+  const size = { x: left, y: top, width: right - left, height: bottom - top };
+  return shape("rect", { ...size, class: "object", "data-name": name }, shape("title", {}, name));
 }
 
-export function showMessages(messages) {
-  const barb = Math.max(...scene.size) / 35;
-  marks.replaceChildren(
-    ...messages.map(({ sender, receiver, weight }) => {
-      const [from, to] = [sender, receiver].map((index) => centre(scene.regions[index]));
-      const back = Math.atan2(from[1] - to[1], from[0] - to[0]);
-      const tip = (turn) => [to[0] + barb * Math.cos(back + turn), to[1] + barb * Math.sin(back + turn)];
-      return shape("path", { class: "message", d: `M${from}L${to}M${tip(0.45)}L${to}L${tip(-0.45)}`, "stroke-width": 2 + 5 * weight });
-    }),
-  );
-  const involved = new Set(messages.flatMap(({ sender, receiver }) => [scene.regions[sender], scene.regions[receiver]]));
-  caption([...involved].map((region) => [region, region.name]));
+function line(path, width, attributes) {
+  const stroke = (part, strokeWidth) => shape("path", { d: path, class: part, "stroke-width": strokeWidth });
+  return shape("g", attributes, stroke("edge", width + 2), stroke("core", width));
 }
 
-// A caption moves down to clear earlier ones. One with no room is left to the list of names below.
-function caption(entries) {
-  $("captions").replaceChildren();
-  const frame = $("stage").getBoundingClientRect();
-  const taken = [];
-  for (const [{ box }, text] of entries) {
-    const label = $("captions").appendChild(element("span", {}, text));
-    const [width, height] = [label.offsetWidth / frame.width, label.offsetHeight / frame.height];
-    const left = Math.max(0, Math.min(box[0] / scene.size[0], 1 - width));
-    const start = Math.min(box[1] / scene.size[1], 1 - height);
-    const isFree = (top) => !taken.some((t) => left < t.left + t.width && left + width > t.left && Math.abs(top - t.top) < height * 0.99);
-    const top = [0, 1, -1, 2].map((step) => start + step * height).find((y) => y >= 0 && y <= 1 - height && isFree(y));
-    if (top === undefined) {
-      label.remove();
-      continue;
+function outline({ region, kind, weight }, { left, top, right, bottom }) {
+  const width = kind === "plain" ? 1 : 2 + 3 * Math.min(weight, 1);
+  const inset = Math.min(width / 2 + 1, (right - left) / 4, (bottom - top) / 4); // keeps the photo's own edge in view
+  const path = `M${left + inset},${top + inset}H${right - inset}V${bottom - inset}H${left + inset}Z`;
+  return line(path, width, { class: `outline ${kind}`, "data-region": region.name });
+}
+
+function arrow(sender, receiver, weight) {
+  const to = centre(receiver);
+  let from = centre(sender);
+  // Regions that share a centre, like the whole picture and its middle, would have an arrow of no length.
+  if (Math.hypot(from[0] - to[0], from[1] - to[1]) < 2 * BARB) from = [sender.left, from[1]];
+  const back = Math.atan2(from[1] - to[1], from[0] - to[0]);
+  const barb = (turn) => [to[0] + BARB * Math.cos(back + turn), to[1] + BARB * Math.sin(back + turn)];
+  return line(`M${from}L${to}M${barb(0.45)}L${to}L${barb(-0.45)}`, 2 + 2 * weight, { class: "message" });
+}
+
+// Puts each label above its box's corner, or at the nearest free spot. Returns lines back from those that moved.
+function drawLabels(marks, place, frame, keepClear) {
+  const labels = marks.map(({ region, text, kind }) => {
+    const label = element("span", { className: kind }, text);
+    if (region.label) label.dataset.name = region.name;
+    return label;
+  });
+  $("captions").replaceChildren(...labels);
+  const sizes = labels.map((label) => ({ width: label.offsetWidth + 1, height: label.offsetHeight + 1 }));
+  const taken = [...keepClear];
+  const leaders = [];
+  marks.forEach(({ region, isOptional }, index) => {
+    const corner = place(region);
+    const spot = freeSpot(corner, sizes[index], taken, frame, isOptional ? NEAR : Math.max(frame.width, frame.height));
+    if (!spot) return labels[index].remove();
+    taken.push(spot);
+    Object.assign(labels[index].style, { left: `${spot.left}px`, top: `${spot.top}px` });
+    if (Math.hypot(spot.left - corner.left, spot.top + spot.height / 2 - corner.top) > spot.height) {
+      const middle = [spot.left + spot.width / 2, spot.top + spot.height / 2];
+      leaders.push(line(`M${corner.left},${corner.top}L${middle}`, 1, { class: "leader" }));
     }
-    taken.push({ left, top, width });
-    Object.assign(label.style, { left: `${100 * left}%`, top: `${100 * top}%` });
+  });
+  return leaders;
+}
+
+function freeSpot(corner, { width, height }, taken, frame, reach) {
+  const startLeft = Math.max(0, Math.min(corner.left, frame.width - width));
+  const startTop = Math.max(0, Math.min(corner.top, frame.height) - height);
+  const isFree = (left, top) =>
+    left >= 0 && top >= 0 && left <= frame.width - width && top <= frame.height - height &&
+    !taken.some((other) =>
+      left < other.left + other.width && other.left < left + width && top < other.top + other.height && other.top < top + height);
+  const steps = Math.floor(reach / LABEL_STEP);
+  let best = null;
+  for (let down = -steps; down <= steps; down++) {
+    for (let across = -steps; across <= steps; across++) {
+      const distance = Math.hypot(across, down);
+      const [left, top] = [startLeft + across * LABEL_STEP, startTop + down * LABEL_STEP];
+      if ((!best || distance < best.distance) && isFree(left, top)) best = { left, top, width, height, distance };
+    }
   }
+  return best;
 }
