@@ -12,7 +12,7 @@ from PIL import Image
 
 from deixis.data.images import Picture, read_picture
 from deixis.peers import is_peer, load_peer
-from deixis.peers.search import LEAST_SHARE, AnswerList
+from deixis.peers.search import LEAST_SHARE, NEGLIGIBLE_SHARE, AnswerList
 from deixis.perception.pretrained import load_pretrained
 from deixis.perception.settings import Network
 from deixis.types import DeixisError
@@ -207,7 +207,7 @@ def test_a_long_lists_top_is_that_of_scoring_every_answer(seed, top, sharpness):
     ranked = answers.rank(Bigrams(table, [0], []), 0, top)
     expected = [answer for answer in scores.topk(top).indices.tolist() if scores[answer] > LEAST_SHARE]
     assert [answer for answer, _ in ranked.top][: len(expected)] == expected
-    assert ranked.confidence == pytest.approx(scores.max().item(), rel=0.011)
+    assert ranked.confidence == pytest.approx(scores.max().item(), rel=NEGLIGIBLE_SHARE)
 
 
 def test_unlikely_answers_of_a_long_list_are_never_run():

@@ -12,7 +12,7 @@ from deixis.types import DeixisError
 
 MAX_ANSWER_TOKENS = 20  # where `generate` stops by default
 LEAST_RUNNER_UP = 0.03  # a less likely draft is not worth its passes through the model
-NEGLIGIBLE_SHARE = 0.01  # how much of a list's probability may be left unscored
+NEGLIGIBLE_SHARE = 0.05  # how much of a list's probability may be left unscored
 LEAST_SHARE = 0.001  # runners-up with less of it may be missed
 ANSWERS_AT_ONCE = 16
 
