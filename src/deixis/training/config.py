@@ -23,10 +23,11 @@ class TrainingConfig:
     noam_peak: float | None = None  # where set, Transformer weights follow the Noam schedule
     noam_warmup: int | None = None
     patience: int | None = None  # epochs without a better validation score before stopping
-    pemrc: bool = False
-    c_sample: float = 0.55
-    c_batch: float = 0.6
-    gamma: float = 0.9998
+    pemrc: bool = False  # validate and save PEMRC's running estimate of the weights (PPTMCO Eq. 10)
+    pemrc_quick_start: bool = True  # false gives Eq. 10 exactly as published, which needs a long run
+    c_sample: float = 0.55  # PEMRC: an answer with a higher probability is sure
+    c_batch: float = 0.6  # PEMRC: a batch with a higher share of right and sure answers can count in full
+    gamma: float = 0.9998  # PEMRC: how much of the estimate outlasts a batch that counts in full
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     questions_together: int = 6  # of one image, in one batch
     frozen: tuple[str, ...] = ()  # weights whose names hold one of these stay as they start
