@@ -12,6 +12,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from deixis.models.inputs import Regions
+from deixis.models.pptmco.attention import adjust_by_depth
+from deixis.models.pptmco.words import TAG_GAIN
 from deixis.models.ragged import Ragged
 
 
@@ -30,9 +32,8 @@ class PlainPptmco(nn.Module):
         query, in_query = self._words(batch.queries, asked, objects)
         choice, in_choice = self._words(batch.choices, np.arange(len(asked)), objects)
         length = choice.shape[1]
-        seen = self._stack(
-            model.image_branch, [objects, choice], [is_object, in_choice], functional.pad(z, (0, length), value=-1)
-        )
+        depths = functional.pad(z, (0, length)), functional.pad(is_object, (0, length))
+        seen = self._stack(model.image_branch, [objects, choice], [is_object, in_choice], depths)
         read = self._stack(model.query_branch, [query, choice], [in_query, in_choice])
         reasoned = self._stack(
             model.reasoning, [torch.cat([choice, seen[:, -length:], read[:, -length:]], -1)], [in_choice]
@@ -52,21 +53,20 @@ class PlainPptmco(nn.Module):
 
     def _words(self, text, which, objects):
         layout, encoder = text.layout, self.model.words
-        tagged = objects.take_along_dim(layout.pad(layout.tensor(text.tagged))[which][..., None], 1)
-        joined = encoder.dropout(torch.cat([layout.pad(text.encoded)[which], tagged], -1))
+        regions = layout.pad(layout.tensor(text.tagged))[which][..., None]
+        tagged = objects.take_along_dim(regions, 1)
+        joined = encoder.dropout(torch.cat([encoder.input_norm(layout.pad(text.encoded)[which]), tagged], -1))
         steps = pack_padded_sequence(joined, layout.lengths[which], batch_first=True, enforce_sorted=False)
-        return pad_packed_sequence(encoder.lstm(steps)[0], batch_first=True)[0], layout.mask[which]
+        states, _ = pad_packed_sequence(encoder.lstm(steps)[0], batch_first=True)
+        return encoder.norm(encoder.state_norm(states) + TAG_GAIN * (regions > 0) * tagged), layout.mask[which]
 
-    def _stack(self, stack, parts, masks, z=None):
+    def _stack(self, stack, parts, masks, depths=None):
         x, is_real = torch.cat(parts, 1), torch.cat(masks, 1)
         for layer in stack.layers:
-            queries, keys, values = (
-                layer.project(layer.attention_norm(x)).unflatten(-1, (3, layer.heads, -1)).permute(2, 0, 3, 1, 4)
-            )
+            queries, keys, values = layer.project(x).permute(2, 0, 3, 1, 4)
             scores = queries @ keys.mT / queries.shape[-1] ** 0.5
-            if z is not None:
-                scores = scores + layer.by_depth(scores, z, is_real).adjustment
+            if depths is not None:
+                scores = scores + adjust_by_depth(scores, *depths, is_real, stack.alpha).adjustment
             mixed = scores.masked_fill(~is_real[:, None, None], -torch.inf).softmax(-1) @ values
-            x = x + layer.dropout(layer.out(mixed.transpose(1, 2).flatten(2)))
-            x = x + layer.dropout(layer.feed(layer.feed_norm(x)))
+            x = layer.update(x, mixed.transpose(1, 2).flatten(2))
         return stack.norm(x)

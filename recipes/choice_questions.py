@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 
+from PIL import Image
+
+from deixis.data.limits import MAX_BOXES
 from deixis.scoring.answers import match_key
 
 # True where the smaller value wins.
@@ -71,3 +74,27 @@ def with_captions(rows, photos, random):
         images = random.sample([row["image"], *[i for i in dict.fromkeys(drawn) if i != row["image"]][:3]], 4)
         rationales = [random.choice(captions[image]) for image in images]
         yield row | {"rationales": rationales, "rationale_label": images.index(row["image"])}
+
+
+def about_hidden_labels(photo, random, questions=8, ways=2):
+    """Asks "What is [thing2]?", with every box labelled "thing". A photo with under `ways` kinds of thing gives none.
+
+    The wrong choices name other things in the same photo, so only the tag's own object tells them from the right one.
+    """
+    width, height = Image.open(photo.image).size
+    labels, boxes = [], []
+    for entry in photo.objects[:MAX_BOXES]:
+        left, top, right, bottom = entry["box"]
+        if left < right and top < bottom and max(right * width, bottom * height) > 2:
+            labels.append(entry["label"])
+            boxes.append({"label": "thing", "box": [left * width, top * height, right * width, bottom * height]})
+    kinds = sorted(set(labels))
+    if len(kinds) < ways:
+        return
+    # Each kind is asked about as often as the others, or the commonest would be a good guess.
+    for kind in random.sample(kinds, min(questions, len(kinds))):
+        number = random.choice([number for number, label in enumerate(labels, 1) if label == kind])
+        wrong = random.sample([other for other in kinds if other != kind], ways - 1)
+        choices = random.sample([kind, *wrong], ways)
+        asked = {"question": f"What is [thing{number}]?", "choices": choices, "label": choices.index(kind)}
+        yield {"image": photo.image, "boxes": boxes} | asked

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,18 @@ from hypothesis import strategies as st
 from oracles import pptmco as pptmco_oracle
 from torch.testing import assert_close
 
+from benchmarks import synthetic
 from benchmarks.plain_pptmco import PlainPptmco
+from deixis.data.example import Example
+from deixis.models.catalog import CATALOG
+from deixis.models.pptmco.model import Pptmco
+from deixis.tasks.choice import ChoiceTask
+from deixis.training.config import TrainingConfig
+from deixis.training.loop import Trainer
+from deixis.types import Tagged
 
 WITHIN = {"atol": 1e-4, "rtol": 1e-4}
+FAMILY = CATALOG["pptmco"]
 seeds = st.integers(0, 10_000)
 
 
@@ -19,7 +29,7 @@ def floats(array):
     return torch.as_tensor(array).float()
 
 
-AS_PAPER = dict.fromkeys(["labels", "colour", "grounding", "focus"], False)
+AS_PAPER = dict.fromkeys(["labels", "grounding", "focus"], False)
 
 
 def pptmco_literally(model, task, index):
@@ -81,3 +91,96 @@ def test_with_any_one_part_off_every_weight_gets_a_finite_gradient_in_bf16(setti
 def test_the_benchmarks_plain_baselines_compute_the_same_function(plain):
     model, batch = tiny.shaken(tiny.pptmco(**AS_PAPER, branch_layers=2)), tiny.choice_task(9).inputs(np.arange(9))
     assert_close(plain(model).eval()(batch).logits, model(batch).logits, **WITHIN)
+
+
+@pytest.mark.parametrize("preset", ["small-paper", "paper"])
+def test_the_papers_presets_build_the_paper_alone(preset):
+    with torch.device("meta"):
+        assert type(FAMILY.build(tiny.SIZES, FAMILY.presets[preset].model)) is Pptmco
+
+
+def knocked_out(network, part):
+    network = copy.deepcopy(network)
+    FAMILY.knock_outs(network.config)[part](network)
+    return network
+
+
+@pytest.mark.parametrize("part", FAMILY.knock_outs(FAMILY.presets["tiny"].model))
+def test_a_knock_out_changes_the_scores_of_its_copy_alone(part):
+    model, batch = tiny.shaken(tiny.pptmco()), tiny.choice_task(6).inputs(np.arange(6))
+    before, after = model(batch).logits.softmax(-1), knocked_out(model, part)(batch).logits.softmax(-1)
+    assert after.isfinite().all()
+    assert (before - after).abs().max() > 1e-5
+    assert torch.equal(model(batch).logits.softmax(-1), before)
+
+
+@pytest.mark.parametrize("way", ["knocked out", "built without"])
+def test_with_depth_off_the_depth_image_is_not_read(way):
+    task, indices = tiny.choice_task(6), np.arange(6)
+    inverted = replace(task, scene=lambda image: replace(task.scene(image), depth=1 - task.scene(image).depth))
+    model = tiny.shaken(tiny.pptmco())
+    assert not torch.allclose(model(task.inputs(indices)).logits, model(inverted.inputs(indices)).logits)
+    if way == "knocked out":
+        model = knocked_out(model, "depth")
+    else:
+        changes = {name.removeprefix("model."): value for name, value in FAMILY.without_input["depth"].items()}
+        model = tiny.shaken(tiny.pptmco(**changes))
+    assert torch.equal(model(task.inputs(indices)).logits, model(inverted.inputs(indices)).logits)
+
+
+THINGS = ["cat", "dog", "bus", "cup", "hat", "pen"]
+LOOKS = np.random.default_rng(0).standard_normal((len(THINGS), tiny.SIZES.features))
+
+
+def text(words, region=0):
+    """Its last word tags `region`."""
+    words = tuple(words.split())
+    return Tagged(words, words, (0,) * (len(words) - 1) + (region,))
+
+
+def what_is_shown(things, scene, right):
+    absent = next(thing for thing in np.roll(range(len(THINGS)), -things[0]) if thing not in things)
+    return text("what is here"), [text(THINGS[things[0] if option == right else absent]) for option in range(2)]
+
+
+def what_is_tagged(things, scene, right):
+    return text("what is thing", 1 + right), [text(THINGS[thing]) for thing in things]
+
+
+def which_is_nearer(things, scene, right):
+    near, far = 1 + np.argsort(scene.z[1:])
+    return text("which is nearer"), [text("thing", near if option == right else far) for option in range(2)]
+
+
+def pictured_task(ask, questions, seed):
+    """Two things in each picture, and two choices. Words alone give 50%."""
+    random = np.random.default_rng(seed)
+    scenes, texts, labels = [], [], random.integers(2, size=questions)
+    for right in labels.tolist():
+        things = random.choice(len(THINGS), 2, replace=False)
+        scene = synthetic.scene(random, 3, tiny.SIZES.features)
+        looks = np.vstack([LOOKS[things].mean(0), LOOKS[things]])
+        scenes.append(replace(scene, features=looks + 0.2 * scene.features))
+        texts.append(ask(things, scenes[-1], right))
+    examples = [Example(row, "", "") for row in range(questions)]
+    return ChoiceTask(examples, np.arange(questions), scenes.__getitem__, tiny.BATCHER, texts.__getitem__, labels)
+
+
+def accuracy(network, task):
+    with torch.no_grad():
+        return np.mean(network.eval()(task.inputs(np.arange(len(task)))).logits.argmax(-1).numpy() == task.labels)
+
+
+@pytest.mark.parametrize(
+    ("ask", "needs"), [(what_is_shown, None), (what_is_tagged, "tags"), (which_is_nearer, "depth")]
+)
+def test_the_paper_alone_learns_from_the_picture_in_a_few_steps(ask, needs):
+    network = tiny.pptmco(**AS_PAPER, width=32, feed_forward=32, classifier_width=32)
+    train, unseen = pictured_task(ask, 3200, seed=1), pictured_task(ask, 300, seed=2)
+    trainer = Trainer(network, train, TrainingConfig(epochs=1, batch_size=32, rate=5e-3, precision="fp32"))
+    for batch in np.arange(len(train)).reshape(-1, 32):
+        trainer.step(trainer.pieces(batch), len(batch))
+    assert accuracy(network, unseen) > 0.85
+    assert accuracy(network, replace(unseen, images=unseen.images[::-1])) < 0.65
+    if needs:
+        assert accuracy(knocked_out(network, needs), unseen) < 0.65

@@ -2,15 +2,32 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from torch import nn
 
+from deixis.models.additions.pptmco import ExtendedPptmcoConfig, build_pptmco
+from deixis.models.families.pptmco_knock_outs import knock_outs
 from deixis.models.family import Family, Preset
-from deixis.models.pptmco.config import PAPER, SMALL, SMALL_PAPER, PptmcoConfig
 from deixis.models.pptmco.model import Pptmco
-from deixis.models.pptmco.transformer import Transformer
 
-SMALL_TRAINING = {"training.rate": 1e-3, "training.noam_peak": 7e-4, "training.pemrc": True}
+SMALL = ExtendedPptmcoConfig()
+SMALL_PAPER = replace(SMALL, labels=False, grounding=False, focus=False)
+PAPER = replace(
+    SMALL_PAPER,
+    width=512,
+    heads=8,
+    branch_layers=3,
+    reasoning_layers=2,
+    feed_forward=512,
+    classifier_width=1024,
+    depth_crop=64,
+    lstm_dropout=0.3,
+    classifier_dropout=0.3,
+)
+TINY = replace(SMALL, width=16, heads=2, feed_forward=16, classifier_width=16, depth_crop=8)
+
+SMALL_TRAINING = {"training.rate": 2e-3, "training.noam_peak": 1e-3, "training.pemrc": True}
 PAPER_TRAINING = {
     "training.epochs": 30,
     "training.batch_size": 96,
@@ -33,20 +50,18 @@ PAPER_PERCEPTION = {
     "perception.sentences.revision": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "perception.depth_side": 128,
 }
-TINY = PptmcoConfig(width=16, heads=2, feed_forward=16, classifier_width=16, depth_crop=8)
 PLAIN = {"model.depth_attention": False, "training.pemrc": False}
 
 
-def _transformer_weights(network: nn.Module) -> Iterator[nn.Parameter]:
-    for module in network.modules():
-        if isinstance(module, Transformer):
-            yield from module.parameters()
+def _transformer_weights(network: Pptmco) -> Iterator[nn.Parameter]:
+    for transformer in (network.image_branch, network.query_branch, network.reasoning):
+        yield from transformer.parameters()
 
 
 PPTMCO = Family(
     task="choice",
-    config=PptmcoConfig,
-    build=Pptmco,
+    config=ExtendedPptmcoConfig,
+    build=build_pptmco,
     presets={
         "small": Preset(SMALL, SMALL_TRAINING),
         "small-paper": Preset(SMALL_PAPER, SMALL_TRAINING),
@@ -60,10 +75,11 @@ PPTMCO = Family(
         "vfe-dt": {"training.pemrc": False},
         "full": {},
     },
+    knock_outs=knock_outs,
+    depends_on={"model.alpha": "depth_attention"},
     without_input={
         "depth": {"model.positions": "2d", "model.depth_attention": False},
         "labels": {"model.labels": False},
-        "colours": {"model.colour": False},
     },
     reads_sentences=lambda config: True,
     noam_weights=_transformer_weights,

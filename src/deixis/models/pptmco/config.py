@@ -1,6 +1,6 @@
-"""PPTMCO's settings. The defaults are the `small` preset."""
+"""PPTMCO's sizes and ablations. The defaults suit a laptop; `families/pptmco.py` has the paper's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 
@@ -12,19 +12,14 @@ class PptmcoConfig:
     reasoning_layers: int = 1
     feed_forward: int = 128
     classifier_width: int = 256
-    depth_crop: int = 16
-    alpha: float = 0.6
-    dropout: float = 0.1  # in the Transformers
+    depth_crop: int = 16  # the side of a box's depth image, as the depth CNN sees it
+    alpha: float = 0.6  # Eq. 5
+    dropout: float = 0.1  # on appearance, and in the Transformers
     lstm_dropout: float = 0.2
     classifier_dropout: float = 0.2
-    # The paper's modules, for its ablations.
-    positions: Literal["none", "2d", "3d"] = "3d"  # Base, VFE2D, VFE
-    depth_attention: bool = True  # DT
-    # Beyond the paper.
-    labels: bool = True
-    colour: bool = True
-    grounding: bool = True
-    focus: bool = True
+    # The paper's ablations.
+    positions: Literal["none", "2d", "3d"] = "3d"  # its Base, VFE2D and VFE
+    depth_attention: bool = True  # its DT
 
     def __post_init__(self) -> None:
         if min(self.width, self.heads, self.branch_layers, self.reasoning_layers, self.feed_forward) < 1:
@@ -33,19 +28,3 @@ class PptmcoConfig:
             raise ValueError("width must be even and a multiple of heads, and depth_crop at least 8")
         if not all(0 <= rate < 1 for rate in (self.dropout, self.lstm_dropout, self.classifier_dropout)):
             raise ValueError("dropout runs from 0 to below 1")
-
-
-SMALL = PptmcoConfig()
-SMALL_PAPER = PptmcoConfig(labels=False, colour=False, grounding=False, focus=False)
-PAPER = replace(
-    SMALL_PAPER,
-    width=512,
-    heads=8,
-    branch_layers=3,
-    reasoning_layers=2,
-    feed_forward=512,
-    classifier_width=1024,
-    depth_crop=64,
-    lstm_dropout=0.3,
-    classifier_dropout=0.3,
-)

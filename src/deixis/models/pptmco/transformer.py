@@ -1,91 +1,94 @@
-"""The plain and the depth-aware Transformer (Eq. 3-8): pre-norm, on rows that lie end to end.
+"""Pre-norm Transformers, on rows that lie end to end. These are the weights that the Noam schedule trains."""
 
-S sequences, L the longest, H heads, R rows.
-"""
-
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.geometry import depth_adjustment
-from deixis.models.layers import Dropout, Linear, product, small
+from deixis.models.layers import Dropout, Linear
+from deixis.models.pptmco.attention import DepthTrace, depth_aware_attention, plain_attention
 from deixis.models.pptmco.config import PptmcoConfig
-from deixis.models.ragged import Ragged, take
+from deixis.models.pptmco.pairs import Pairs
+from deixis.models.ragged import Ragged
 
-WORD = -1.0  # stands in a row of depths where the row is no object
+# Attention starts as a mean, which is much fainter than one word. This makes it about as loud, over a whole branch.
+CONTEXT_GAIN = 2
 
 
-class DepthTrace(NamedTuple):
-    adjustment: Tensor  # S H L L: b (Eq. 5)
-    depths: Tensor  # S H L: an object's z, or a word's pseudo depth (Eq. 7)
+def keeping_variance(layer: Linear, gain: float = 1) -> Linear:
+    """Start `layer` so that its outputs are `gain` times as large as its inputs. torch's default shrinks them."""
+    nn.init.normal_(layer.weight, std=gain * layer.in_features**-0.5)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, config: PptmcoConfig) -> None:
+    """What a layer does to each row before attention, and after it."""
+
+    def __init__(self, width: int, config: PptmcoConfig, attention_gain: float = 1) -> None:
         super().__init__()
-        self.heads, self.alpha = config.heads, config.alpha
+        self.heads = config.heads
         self.attention_norm = nn.LayerNorm(width)
-        self.project = Linear(width, 3 * width)
-        self.out = Linear(width, width)
+        self.query_key_value = keeping_variance(Linear(width, 3 * width))
+        self.out = keeping_variance(Linear(width, width), attention_gain)
         self.feed_norm = nn.LayerNorm(width)
-        self.feed = nn.Sequential(Linear(width, config.feed_forward), nn.ReLU(), Linear(config.feed_forward, width))
+        self.feed = nn.Sequential(
+            keeping_variance(Linear(width, config.feed_forward)),
+            nn.ReLU(),
+            keeping_variance(Linear(config.feed_forward, width)),
+        )
         self.dropout = Dropout(config.dropout)
 
-    def forward(
-        self, rows: Tensor, layout: Ragged, z: Tensor | None, source: Tensor | None, kept: Tensor | None
-    ) -> tuple[Tensor, DepthTrace | None]:
-        """`source` fills `layout` from rows that sequences share, after their projection. `kept` picks the output."""
-        traces: list[DepthTrace] = []
+    def project(self, rows: Tensor) -> Tensor:
+        return self.query_key_value(self.attention_norm(rows)).unflatten(-1, (3, self.heads, -1))
 
-        def attend(is_real: Tensor, projected: Tensor, z: Tensor | None = None) -> Tensor:
-            queries, keys, values = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # S H L D
-            if z is None:
-                mixed = small(functional.scaled_dot_product_attention, queries, keys, values, is_real[:, None, None])
-            else:
-                scores = product(queries, keys.mT) / queries.shape[-1] ** 0.5  # Eq. 3
-                traces.append(self.by_depth(scores, z, is_real))
-                scores = scores + traces[-1].adjustment  # Eq. 6
-                mixed = product(scores.masked_fill(~is_real[:, None, None], -torch.inf).softmax(-1), values)
-            return mixed.to(projected.dtype).transpose(1, 2).flatten(2)
-
-        projected = self.project(self.attention_norm(rows))
-        if source is not None:
-            rows, projected = take(rows, source), take(projected, source)
-        mixed = layout.bucketed(attend, projected, *([] if z is None else [z]))
-        if kept is not None:
-            rows, mixed = take(rows, kept), take(mixed, kept)
-        rows = rows + self.dropout(self.out(mixed))
-        return rows + self.dropout(self.feed(self.feed_norm(rows))), traces[0] if traces else None
-
-    def by_depth(self, scores: Tensor, z: Tensor, is_real: Tensor) -> DepthTrace:
-        is_object = (is_real & (z != WORD))[:, None]  # S 1 L
-        towards_objects = scores.masked_fill(~is_object[:, None], -torch.inf).softmax(-1)
-        pseudo = (towards_objects * z[:, None, None]).sum(-1)  # Eq. 7
-        depths = torch.where(is_object, z[:, None], pseudo)
-        adjustment = depth_adjustment(scores, depths[..., None] - z[:, None, None], self.alpha)  # Eq. 4, 8 and 5
-        return DepthTrace(adjustment * (is_object[:, None] & is_real[:, None, :, None]), depths)
+    def update(self, rows: Tensor, attended: Tensor) -> Tensor:
+        rows = rows + self.dropout(self.out(attended))
+        return rows + self.dropout(self.feed(self.feed_norm(rows)))
 
 
 class Transformer(nn.Module):
-    """With `z` it is depth-aware. These are the weights that the Noam schedule trains."""
+    """The words of each sequence attend to one another."""
 
     def __init__(self, width: int, layers: int, config: PptmcoConfig) -> None:
         super().__init__()
         self.layers = nn.ModuleList(Layer(width, config) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
+    def forward(self, rows: Tensor, layout: Ragged) -> Tensor:
+        for layer in cast(Iterable[Layer], self.layers):
+            rows = layer.update(rows, plain_attention(layer.project(rows), layout))
+        return self.norm(rows)
+
+
+class Branch(nn.Module):
+    """Reads each choice together with its context. Given the context's depths `z`, it is depth-aware."""
+
+    def __init__(self, config: PptmcoConfig) -> None:
+        super().__init__()
+        self.alpha = config.alpha
+        gain = CONTEXT_GAIN / config.branch_layers**0.5
+        self.layers = nn.ModuleList(Layer(config.width, config, gain) for _ in range(config.branch_layers))
+        self.norm = nn.LayerNorm(config.width)
+
     def forward(
-        self,
-        rows: Tensor,
-        layout: Ragged,
-        z: Tensor | None = None,
-        source: Tensor | None = None,
-        kept: Tensor | None = None,
+        self, context: Tensor, choice: Tensor, pairs: Pairs, z: Tensor | None = None
     ) -> tuple[Tensor, DepthTrace | None]:
-        for number, layer in enumerate(self.layers, 1):
-            rows, trace = layer(
-                rows, layout, z, source if number == 1 else None, kept if number == len(self.layers) else None
-            )
+        """The choices' words, and the last layer's trace."""
+        rows, trace = torch.cat([context, choice]), None
+        if z is not None:
+            z = pairs.arrange(functional.pad(z, (0, len(choice))))  # a word's is never read
+        for layer in cast(Iterable[Layer], self.layers):
+            projected = layer.project(rows)
+            if layer is self.layers[0]:  # up to here, a context is the same for all its choices
+                rows, projected = pairs.arrange(rows), pairs.arrange(projected)
+            if z is None:
+                attended = plain_attention(projected, pairs.layout)
+            else:
+                attended, trace = depth_aware_attention(projected, pairs.layout, z, pairs.in_context, self.alpha)
+            if layer is self.layers[-1]:  # from here, nothing reads the context
+                rows, attended = pairs.choice_words(rows), pairs.choice_words(attended)
+            rows = layer.update(rows, attended)
         return self.norm(rows), trace
