@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -100,6 +101,11 @@ def shapes(tmp_path_factory):
     write_rows(folder / "open.jsonl", opens)
     write_rows(folder / "choices.jsonl", choices)
     return folder
+
+
+@pytest.fixture
+def data(shapes, tmp_path):
+    return shutil.copytree(shapes, tmp_path / "data") / "open.jsonl"
 
 
 @pytest.fixture

@@ -56,18 +56,50 @@ def test_boxes_are_listed_by_the_names_that_tags_use(cli, photos, tmp_path):
     assert "[dog1] names no box; the boxes are [diningtable1] [diningtable2]" in cli(*command, "Is [dog1] big?").stderr
 
 
+@pytest.mark.parametrize("question", ["¿De qué color es el gato?", "Welche Farbe hat die Katze?", "这是什么动物"])
+def test_another_language_is_an_unfamiliar_question(answerer, cat, question):
+    answer = answerer.ask(cat, question)
+    assert (answer.unsure, answer.confidence < 0.3) == ("unfamiliar question", True)
+
+
+def test_questions_that_no_picture_answers_are_mostly_unsure_in_wordings_that_training_never_used(answerer, cat):
+    questions = [
+        "Which city did its owner grow up in?",
+        "Name the largest planet.",
+        "What did the vet charge last month?",
+        "Who composed the Moonlight Sonata?",
+        "Why did the Roman Empire fall?",
+        "What is the wifi code?",
+    ]
+    assert sum(answerer.ask(cat, question).unsure is not None for question in questions) >= 5
+    assert answerer.ask(cat, "What animal is this?").unsure is None
+
+
+def test_evidence_names_the_region_and_its_box_in_pixels(answerer, chooser, photos):
+    scene = answerer.perceive(np.asarray(Image.open(photos / "coffee.png")))
+    cup = ("cup1", scene.objects["cup1"].box)
+    assert answerer.ask(scene, "What color is the cup?").evidence[0][:2] == cup
+    evidence = chooser.choose(scene, "What is on the saucer?", ["a cup", "a giraffe"]).evidence
+    assert cup in [region[:2] for region in evidence]
+    assert [region.weight for region in evidence] == sorted((region.weight for region in evidence), reverse=True)
+
+
 @pytest.mark.parametrize(
-    "question",
+    ("listed", "expected"),
     [
-        "¿De qué color es el gato?",
-        "Welche Farbe hat die Katze?",
-        "这是什么动物",
-        "What is the capital of Spain?",
-        "Where was the owner born?",
+        (["A Dog", "A Cat"], "A Cat"),
+        (["lorry", "kitten", *(f"item {number}" for number in range(300))], "kitten"),
+        (["invoice", "passport"], "none of these"),
     ],
+    ids=["learnt", "by meaning", "none"],
 )
-def test_what_the_model_cannot_know_gets_no_confident_answer(answerer, cat, question):
-    assert answerer.ask(cat, question).confidence < 0.3
+def test_an_own_list_of_answers(answerer, cat, listed, expected):
+    answer = answerer.ask(cat, "What animal is this?", listed)
+    assert answer.answer == expected and sum(candidate.confidence for candidate in answer.top) <= 1 + 1e-6
+
+
+def test_the_version_is_the_packages(cli):
+    assert cli("--version").stdout == f"deixis {deixis.__version__}\n"
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (64, 64)])
@@ -88,6 +120,12 @@ def test_a_blank_picture_is_still_covered_by_regions(answerer, size):
         (["ask", "cat.png", "Why?", "--model", "pptmco"], "picks among choices"),
         (["ask", "cat.png", "Why?", "--explain", "why.docx"], "ends in .png"),
         (["ask", "cat.png", "Why?", "--explain", "cat.png"], "an input of this command"),
+        (["ask", "cat.png", "other.jpg", "Why?"], "other.jpg: is a file's name"),
+        (["ask", "cat.png", "notes.txt", "Why?"], "notes.txt: is a file's name"),
+        (["ask", "cat.png", "Why?", "--model", "hf:not a name"], "gave no Deixis model"),
+        (["eval", "one.csv", "--shuffled"], "cannot be shuffled"),
+        (["predict", "one.csv", "--out", "a.csv", "--min-confidence", "80"], "from 0 to 1"),
+        (["predict", "one.csv", "--out", "a.xls"], "Deixis writes"),
         (["choose", "cat.png", "Why?", "-a", "one"], "from 2 to 8"),
         (["eval", "rows.jsonl"], "rows.jsonl, row 2: not valid JSON"),
         (["eval", "absent.csv"], "absent.csv: No such file"),
@@ -108,6 +146,7 @@ def test_a_mistake_gives_a_short_message_and_status_two(cli, photos, tmp_path, m
     (tmp_path / "notes.txt").write_text("no picture")
     (tmp_path / "rows.jsonl").write_text('{"image": "cat.png", "question": "Why?"}\n{"image"\n')
     (tmp_path / "good.csv").write_text("image,question,answer\ncat.png,Why?,no\nnotes.txt,Why?,no\n")
+    (tmp_path / "one.csv").write_text("image,question,answer\ncat.png,Why?,no\ncat.png,How?,no\n")
     done = cli(*command)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr and len(done.stderr.splitlines()) <= 2

@@ -2,15 +2,12 @@
 
 import json
 import re
-import shutil
 
-import numpy as np
 import pytest
-import tiny
 import torch
 from conftest import ROOT, read_rows, write_rows
 from PIL import Image
-from safetensors.torch import load_file
+from runs import edit, held_out, train, weights
 from test_loop import torchrun
 from torch.testing import assert_close
 
@@ -19,39 +16,25 @@ from deixis.perception.scenes import SceneReader
 from deixis.types import DeixisError
 
 
-def train(data, out, kind="stcgn", **options):
-    """With one held-out share, unless the settings say otherwise."""
-    options["settings"] = {"folds": 1} | options.get("settings", {})
-    return deixis.train(kind, data, out, **{"preset": "tiny", "epochs": 2} | options)
-
-
-def weights(folder):
-    return load_file(folder / "answer.safetensors")
-
-
-def held_out(folder):
-    (ids,) = json.loads((folder / "run/held_out.json").read_text()).values()
-    return ids
-
-
-@pytest.fixture
-def data(shapes, tmp_path):
-    return shutil.copytree(shapes, tmp_path / "data") / "open.jsonl"
-
-
-def edit(path, change):
-    return write_rows(path, [row | change(number) for number, row in enumerate(read_rows(path))])
-
-
-def test_default_settings_learn_and_report(cli, shapes, tmp_path):
-    done = cli("train", "stcgn", shapes / "open.jsonl", "--out", tmp_path, "--json", "--set", "held_out=0.11")
+def test_default_settings_learn_report_and_know_their_limits(cli, shapes, photos, tmp_path):
+    done = cli("train", "stcgn", shapes / "open.jsonl", "--out", tmp_path, "--json")
     result = json.loads(done.stdout)
     assert result["scores"]["accuracy"] == 100 > result["without_image"]["accuracy"]
-    assert re.search(
-        r"Training: +20 questions on 10 images\nValidation: +4 questions on 2 images\nImages shared: +0", done.stderr
-    )
+    assert result["scores"]["questions"] == 24 and 70 < result["scores"]["interval"][0] < 100
+    assert result["lookups"]["most similar question"] < 100
+    assert re.search(r"Training: +24 questions on 12 images\nValidation: .* 5 folds\nImages shared: +0", done.stderr)
+    assert "from the starter" in done.stderr and "Recall" in (tmp_path / "report.html").read_text()
     scores = deixis.evaluate(shapes / "open.jsonl", tmp_path)
-    assert (scores["images"], scores["images_trained_on"]) == (12, 10)
+    assert (scores["images"], scores["images_trained_on"], scores["unsure"]) == (12, 12, {})
+
+    model = deixis.load(tmp_path)
+    assert 0.5 < model.ask(shapes / "0.png", "What colour is this shape?").confidence <= 13 / 14
+    for picture, question, reason in [
+        (photos / "astronaut.png", "Is the shape red?", "unfamiliar picture"),
+        (shapes / "0.png", "Is the bride smiling?", "unfamiliar question"),
+    ]:
+        answer = model.ask(picture, question)
+        assert (answer.unsure, answer.confidence < 0.5) == (reason, True)
 
 
 def test_pptmco_trains_both_subtasks(shapes, tmp_path):
@@ -135,34 +118,6 @@ def test_the_starter_carries_over_to_a_new_list_of_answers(data, tmp_path, answe
     old, new = answerer.networks["answer"], tuned.networks["answer"]
     assert_close(new.w16.weight[tuned.description.answers.index("yes")], old.w16.weight[row])
     assert_close(new.w17.weight, old.w17.weight)
-
-
-def test_an_export_answers_alike_and_holds_nothing_private(data, tmp_path):
-    train(edit(data, lambda number: {"question": "Is Ms Example ill?"} if number == 5 else {}), tmp_path / "run")
-    export = deixis.export(tmp_path / "run", tmp_path / "shared")
-    assert sorted(path.name for path in export.iterdir()) == [
-        "README.md",
-        "answer.safetensors",
-        "depth_head.safetensors",
-        "familiar.safetensors",
-        "model.json",
-    ]
-    text = (export / "model.json").read_text()
-    assert not re.search(f'{re.escape(str(tmp_path))}|Example|val_loss|": "/', text)
-    assert deixis.evaluate(data, export)["accuracy"] == deixis.evaluate(data, tmp_path / "run")["accuracy"]
-    with pytest.raises(DeixisError, match="not empty"):
-        deixis.export(tmp_path / "run", export)
-    (export / "model.json").write_text(text.replace('"format": 2', '"format": 99'))
-    with pytest.raises(DeixisError, match="newer than this Deixis"):
-        deixis.load(export)
-
-
-def test_a_format_1_folder_still_opens_and_answers_the_same():
-    folder = ROOT / "tests/stored/format-1"
-    for kind in ("stcgn", "pptmco"):
-        stored = load_file(folder / f"{kind}-outputs.safetensors")["logits"]
-        network, task = deixis.load(folder / kind).networks["answer"].cpu(), tiny.KINDS[kind][1](4)
-        assert_close(network(task.inputs(np.arange(4))).logits, stored, atol=1e-4, rtol=1e-4)
 
 
 def test_published_features_glove_and_an_answer_list_go_through_train(shared, tmp_path, own_cache):

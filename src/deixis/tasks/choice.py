@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from deixis.models.inputs import ChoiceBatch
+from deixis.models.ragged import to_device
 from deixis.tasks.calibration import minimise
 from deixis.tasks.task import Task, Verdict
 from deixis.types import Tagged
@@ -27,7 +28,7 @@ class ChoiceTask(Task):
         return self.batcher.choices(*self.scenes(indices), queries, options)
 
     def targets(self, indices: np.ndarray) -> Tensor:
-        return torch.as_tensor(self.labels[indices], device=self.batcher.device)
+        return to_device(self.labels[indices], self.batcher.device)
 
     def judge(self, logits: Tensor, targets: Tensor) -> Verdict:
         confidence, top = logits.detach().softmax(-1).max(-1)

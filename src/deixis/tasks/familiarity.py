@@ -12,7 +12,8 @@ from deixis.tasks.batches import Batcher
 from deixis.types import Scene
 
 FOLDS = 5
-FLAGGED_SHARE = 0.03  # of pictures or questions that are new, but like those of training
+# The shares of new pictures and questions that are flagged although they are like those of training.
+FLAGGED_PICTURES, FLAGGED_QUESTIONS = 0.03, 0.05
 PICTURES_A_LANDMARK, FEWEST_PICTURES_A_LANDMARK = 6, 2  # a landmark is a mean, so that it is no one picture
 MOST_LANDMARKS = 256
 # Rewordings of a question are at least this alike. It matters where every picture had the same few questions.
@@ -41,13 +42,13 @@ def question_vectors(batcher: Batcher, wordings: Sequence[Sequence[str]]) -> np.
 def learn_pictures(vectors: np.ndarray, units: np.ndarray) -> Familiar:
     """`units` numbers what must be held out together, such as the pictures of one patient."""
     likeness = [(vectors[held] @ _cluster_means(vectors[~held]).T).max(1) for held in _folds(units) if not held.all()]
-    return Familiar(_cluster_means(vectors), _threshold(likeness, SAME_SUBJECT))
+    return Familiar(_cluster_means(vectors), _threshold(likeness, FLAGGED_PICTURES, SAME_SUBJECT))
 
 
 def learn_questions(vectors: np.ndarray, units: np.ndarray) -> Familiar:
     likeness = [(vectors[held] @ vectors[~held].T).max(1) for held in _folds(units) if not held.all()]
     landmarks = np.unique(vectors.astype(np.float16), axis=0).astype(np.float32)
-    return Familiar(landmarks, _threshold(likeness, REWORDING))
+    return Familiar(landmarks, _threshold(likeness, FLAGGED_QUESTIONS, REWORDING))
 
 
 def _folds(units: np.ndarray) -> list[np.ndarray]:
@@ -55,13 +56,13 @@ def _folds(units: np.ndarray) -> list[np.ndarray]:
     return [folds == fold for fold in np.unique(folds)]
 
 
-def _threshold(held_out_likeness: list[np.ndarray], highest: float) -> float:
+def _threshold(held_out_likeness: list[np.ndarray], flagged: float, highest: float) -> float:
     if not held_out_likeness:
         return highest
     likeness = np.concatenate(held_out_likeness)
     # The least alike of n is still more alike than one new case in n + 1, so few cases need a margin.
-    margin = 0 if len(likeness) * FLAGGED_SHARE >= 1 else float(likeness.std())
-    return min(float(np.quantile(likeness, FLAGGED_SHARE, method="lower")) - margin, highest)
+    margin = 0 if len(likeness) * flagged >= 1 else float(likeness.std())
+    return min(float(np.quantile(likeness, flagged, method="lower")) - margin, highest)
 
 
 def _cluster_means(vectors: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from deixis.models.inputs import OpenBatch
+from deixis.models.ragged import to_device
 from deixis.scoring.answers import Targets
 from deixis.scoring.rules import example_score
 from deixis.tasks.calibration import minimise, most_certain
@@ -35,7 +36,7 @@ class OpenTask(Task):
         for row, index in enumerate(indices.tolist()):
             for answer, target in self.soft_targets(self.examples[index].answers).items():
                 targets[row, answer] = target
-        return torch.as_tensor(targets, device=self.batcher.device)
+        return to_device(targets, self.batcher.device)
 
     def judge(self, logits: Tensor, targets: Tensor) -> Verdict:
         """STCGN Eq. 14, summed over answers: the paper's clipping norm assumes that scale."""

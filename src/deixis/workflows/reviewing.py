@@ -20,10 +20,9 @@ from deixis.workflows.model import Model
 from deixis.workflows.respondent import Asking
 from deixis.workflows.results import Fault, Result
 from deixis.workflows.returns import Review
-from deixis.workflows.sheet_rows import SheetRows, answer_text
+from deixis.workflows.sheet_rows import REVIEW_COLUMNS, SheetRows, answer_text
 from deixis.workflows.sources import Source, expected_answer, is_labelled, sheet_suffix
 
-COLUMNS = ("review", "row", "answer", "suggested", "confidence", "unsure", "doubt", "error")
 DOUBTFUL = 0.7  # a label that the model believes less than 30% is put forward to be checked
 
 
@@ -59,7 +58,9 @@ def review(
         return sheet.input_cells(example) | _label_cells(example) | found
 
     if is_main():
-        added = (*COLUMNS, "rationale_label") if any(example.rationales for example in examples) else COLUMNS
+        added = (
+            (*REVIEW_COLUMNS, "rationale_label") if any(example.rationales for example in examples) else REVIEW_COLUMNS
+        )
         with open_output(path, force) as file:
             rows = (cells(advice, row) for advice, rows in order for row in rows)
             write_sheet(file, sheet_suffix(path), sheet.long_columns(added), rows)

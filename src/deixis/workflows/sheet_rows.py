@@ -17,6 +17,7 @@ from deixis.workflows.sources import expected_answer, sheet_suffix
 Row = dict[str, Any]
 Pair = tuple[Example, Result | Fault]
 ANSWER_COLUMNS = ("answer", "confidence", "unsure", "error", "evidence")
+REVIEW_COLUMNS = ("review", "row", "answer", "suggested", "confidence", "unsure", "doubt", "error")
 MOST_WIDE_QUESTIONS = 1000
 
 
@@ -49,7 +50,13 @@ class SheetRows:
         if len(questions) > MOST_WIDE_QUESTIONS:
             raise DeixisError(f"--wide gives each question its own columns, and there are {len(questions):,}")
         seen: dict[tuple[str, str], Example] = {}
+        first_of_picture: dict[str, Example] = {}
         for example in self.examples:
+            other = first_of_picture.setdefault(example.image, example)
+            if (example.boxes, example.split) != (other.boxes, other.split):
+                raise DeixisError(
+                    f"{example.where}: its boxes or split are not row {other.row}'s, and --wide joins them"
+                )
             if example.choices:
                 raise DeixisError(f"{example.where}: a --wide sheet has no room for each row's choices")
             if (first := seen.setdefault((example.image, example.question), example)) is not example:
@@ -79,7 +86,7 @@ class SheetRows:
             cells["boxes"] = json.dumps([box._asdict() for box in example.boxes], ensure_ascii=False)
         named = {"split": example.split, "answer_type": example.answer_type, "question_type": example.question_type}
         cells |= {name: value for name, value in named.items() if value}
-        return cells | {name: value for name, value in example.other_columns if not _is_ours(name)}
+        return cells | {_free_heading(name): value for name, value in example.other_columns}
 
     def _inputs_columns(self, taken: Sequence[str]) -> list[str]:
         names = {name: None for example in self.examples for name in self.input_cells(example)}
@@ -123,6 +130,8 @@ def prediction_of(result: Result) -> Row:
     return result.to_dict() | ({BY_ANSWER: by_answer} if by_answer else {})
 
 
-def _is_ours(heading: str) -> bool:
-    """The input may be an earlier sheet of predictions, whose results are now out of date."""
-    return column_name(heading) in (*ANSWER_COLUMNS, "expected", BY_ANSWER)
+def _free_heading(heading: str) -> str:
+    """The input may have a column of its own, or from an earlier run, with a name that the sheet needs."""
+    name = column_name(heading).replace("input_", "")
+    is_taken = name in (*ANSWER_COLUMNS, *REVIEW_COLUMNS, "expected", "rationale", BY_ANSWER)
+    return f"input {heading}" if is_taken or name.endswith(("(confidence)", "(unsure)")) else heading
