@@ -83,7 +83,8 @@ def test_choices_are_text_in_a_sheet_and_an_index_in_json_lines(shapes, tmp_path
 def test_review_puts_a_wrong_label_first_and_its_sheet_trains(data, tmp_path):
     edit(data, lambda number: {0: {"answer": "blue"}, 9: {"answer": ""}}.get(number, {}))
     train(data, tmp_path / "model", val="none", **LEARNS)
-    assert deixis.review(data, sheet := tmp_path / "review.csv", tmp_path / "model")["to_label"] == 1
+    sheet = tmp_path / "review.csv"
+    assert deixis.review(data, sheet, tmp_path / "model")["to_label"] == 1
     rows = read_csv(sheet)
     assert [rows[0][name] for name in ("review", "row", "answer")] == ["check", "1", "blue"]
     assert [(row["row"], row["answer"]) for row in rows if row["review"] == "label"] == [("10", "")]

@@ -9,6 +9,7 @@ import pytest
 import torch
 from conftest import ROOT, read_rows, write_rows
 from runs import train
+from test_peers import save_blip
 from torch import nn
 
 import deixis
@@ -90,3 +91,15 @@ def test_a_third_model_takes_one_line_in_the_catalog(data, tmp_path, monkeypatch
     assert json.loads(cli("train", "toy", data, "--out", tmp_path / "toy", *options).stdout)["scores"]["accuracy"] >= 75
     export = deixis.export(tmp_path / "toy", tmp_path / "shared")
     assert deixis.load(export).ask(data.with_name("1.png"), "What color is the shape?").answer == "blue"
+
+
+def test_a_hub_model_labels_a_folder_and_is_scored_like_our_own(shapes, tmp_path, cli, monkeypatch):
+    save_blip(blip := tmp_path / "blip")
+    model, data = deixis.load(blip), shapes / "open.jsonl"
+    asked = json.loads(cli("ask", shapes / "0.png", "Is the shape red?", "--model", blip, "--json").stdout)
+    deixis.predict(data, tmp_path / "out.jsonl", model)
+    assert read_rows(tmp_path / "out.jsonl")[1]["answer"] == asked["answer"]
+    assert model.ask(shapes / "0.png", "Which?", ["red", "blue"]).answer in ("red", "blue")
+    assert deixis.evaluate(shapes / "choices.jsonl", model)["qa_r"] is not None
+    monkeypatch.setattr(model.peer, "perceive", lambda _: pytest.fail("its answers were cached"))
+    assert deixis.score(data, tmp_path / "out.jsonl").items() <= deixis.evaluate(data, model).items()
