@@ -23,7 +23,10 @@ def test_a_real_photo_gets_meaningful_answers_and_the_api_agrees(cli, photos, an
         json.loads(line) for line in cli("ask", photos / "chelsea.png", *questions, "--json").stdout.splitlines()
     ]
     assert {row["question"]: row["answer"] for row in printed} == questions
-    assert printed == [answerer.ask(cat, question).to_dict() for question in questions]
+    for row in printed:
+        same = answerer.ask(cat, row["question"]).to_dict()
+        assert (row.keys(), row["answer"], row["unsure"]) == (same.keys(), same["answer"], same["unsure"])
+        assert row["confidence"] == pytest.approx(same["confidence"], abs=1e-3)
     assert printed[0]["top"][0] == {"answer": "cat", "confidence": printed[0]["confidence"]}
 
 

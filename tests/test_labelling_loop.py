@@ -19,7 +19,7 @@ from deixis.data.splits import hold_out, number_folds, number_units
 from deixis.types import DeixisError
 
 QUESTIONS = ["What animal is this?", "Is there a cup?"]
-LEARNS = {"epochs": 25, "settings": {"rate": 5e-3}}
+LEARNS = {"preset": "small", "epochs": 20}
 
 
 def read_csv(path):

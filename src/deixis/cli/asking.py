@@ -22,7 +22,7 @@ class Figure(NamedTuple):
         if self.path:
             from deixis.explain.explanation import Explanation
 
-            Explanation(traces).save(self.path)
+            Explanation(traces).save(self.path, force=self.force)
 
 
 def ask(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class AnswerTrace:
     scene: Scene
     question: str
     parse: Parse
-    top: Sequence[tuple[str, Any]]
+    top: Sequence[tuple[str, float | None]]
     attention: np.ndarray  # K (STCGN Eq. 12)
     instructions: np.ndarray  # T N (Eq. 7)
     edges: np.ndarray  # T K(receiver) K(sender) (Eq. 9)

@@ -10,6 +10,7 @@ from deixis.data.questions import DataSource, FilePath
 from deixis.explain.ablation_table import write_results
 from deixis.files import write_json
 from deixis.models.catalog import family_named
+from deixis.outputs import check_output
 from deixis.processes import is_main
 from deixis.progress import note
 from deixis.types import DeixisError
@@ -72,7 +73,9 @@ def ablate(
             }
             result = train(kind, data, out / name / f"seed-{number}", **given | options)
             runs.setdefault(name, []).append(dict(result["scores"] or {}))
-    return write_results(out if is_main() else None, {name: runs[home] for name, home in homes.items()})
+    return write_results(
+        out if is_main() else None, {name: runs[home] for name, home in homes.items()}, options.get("force", False)
+    )
 
 
 def _check(out: Path, variants: Mapping[str, Variant], only: Sequence[str], seeds: int, val: Any, force: bool) -> None:
@@ -82,6 +85,8 @@ def _check(out: Path, variants: Mapping[str, Variant], only: Sequence[str], seed
         raise DeixisError(f"{odd[0]!r} cannot name a variant: use letters, digits, '+', '-' and '_'")
     if unknown := [name for name in only if name not in variants]:
         raise DeixisError(f"there is no variant {unknown[0]!r}; there are {', '.join(variants)}")
+    for result in filter(Path.exists, (out / name for name in RESULT_FILES)):
+        check_output(result, force)
     is_taken = out.exists() and not (out / MARKER).exists() and (not out.is_dir() or (any(out.iterdir()) and not force))
     if is_main() and is_taken:
         raise DeixisError(f"{out}: holds files that are not an ablation; choose a new or empty --out")

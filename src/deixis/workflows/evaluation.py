@@ -21,7 +21,7 @@ from deixis.types import DeixisError
 from deixis.workflows.loading import ModelChoice, load_for, task_of
 from deixis.workflows.model import Model
 from deixis.workflows.respondent import Respondent
-from deixis.workflows.results import Result, outcome_of
+from deixis.workflows.results import Result, outcome_of, picks_of
 from deixis.workflows.returns import Evaluation, KnockedOut, Scores
 from deixis.workflows.sources import Source, in_split, labelled, right_option_line
 
@@ -55,7 +55,9 @@ def evaluate(
         note(f"Taken as right: {line}")
 
     pictures, trained_on = _count_pictures(loaded, examples)
-    blinded = outcome_of(examples, loaded.results(examples, shuffled=True)) if shuffled or report else None
+    blinded = (
+        outcome_of(examples, loaded.results(examples, shuffled=True)) if shuffled or (report and pictures > 1) else None
+    )
     results = loaded.results(examples)
     outcome = outcome_of(examples, results)
     evaluation = evaluation_of(outcome, results, pictures, trained_on)
@@ -69,8 +71,16 @@ def evaluate(
         from deixis.explain.report import write_report
 
         scored = replace(asked, examples=examples)
-        assert blinded
-        write_report(Path(report), scored, dict(evaluation), outcome, blinded, loaded.description)
+        write_report(
+            Path(report),
+            scored,
+            dict(evaluation),
+            outcome,
+            blinded,
+            loaded.description,
+            force=force,
+            picks=picks_of(results),
+        )
     return evaluation
 
 

@@ -133,5 +133,5 @@ def prediction_of(result: Result) -> Row:
 def _free_heading(heading: str) -> str:
     """The input may have a column of its own, or from an earlier run, with a name that the sheet needs."""
     name = column_name(heading).replace("input_", "")
-    is_taken = name in (*ANSWER_COLUMNS, *REVIEW_COLUMNS, "expected", "rationale", BY_ANSWER)
+    is_taken = name in (*ANSWER_COLUMNS, *REVIEW_COLUMNS, "expected", "rationale", "rationales", BY_ANSWER)
     return f"input {heading}" if is_taken or name.endswith(("(confidence)", "(unsure)")) else heading

@@ -1,7 +1,7 @@
 """A run from the moment that its folder is claimed: choose how to train, fit, judge, and put the model in place."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -11,6 +11,7 @@ import torch
 from deixis.checkpoint.description import Description
 from deixis.checkpoint.folder import DESCRIPTION_FILE, TrainedImages, read_description, read_weights, weights_path
 from deixis.data.example import Questions
+from deixis.outputs import was_written_by_deixis
 from deixis.processes import is_main
 from deixis.progress import note
 from deixis.scoring.baselines import blind_scores
@@ -20,7 +21,7 @@ from deixis.workflows.beliefs import write_beliefs
 from deixis.workflows.loading import load
 from deixis.workflows.model import Guess, Model
 from deixis.workflows.respondent import Asking
-from deixis.workflows.results import outcome_of
+from deixis.workflows.results import Result, outcome_of, picks_of
 from deixis.workflows.returns import Overlap, Scores, Training
 from deixis.workflows.training.data import Split, TrainingData, units_of
 from deixis.workflows.training.finishing import calibrated, learn_familiar, publish, sample_of, trained_images
@@ -68,6 +69,8 @@ class Run:
         self.folder.update({"replaces_model": False})
         if is_main():
             write_beliefs(self.folder.out, self.data.train, fitted.beliefs)
+            if outcome:
+                result["report"] = self._write_report(model, outcome, results, result)
         return result
 
     def _fit(self) -> tuple[Method, Fitted, list[Guess]]:
@@ -134,6 +137,8 @@ class Run:
         return trained_images(self.data.train, method.start.trained_images if method.start else None)
 
     def _result(self, model: Model, outcome: Outcome | None) -> Training:
+        from deixis.explain.coverage import suggested_min_confidence
+
         splits = self.data.splits
         return {
             "model": str(self.folder.out),
@@ -141,9 +146,33 @@ class Run:
             "without_image": _blind_scores(splits) if outcome else None,
             "lookups": lookup_scores(model, splits) if outcome else {},
             "overlap": self.overlap if outcome else None,
-            "min_confidence": None,
+            "min_confidence": suggested_min_confidence(outcome.confidences, outcome.earned) if outcome else None,
             "report": None,
         }
+
+    def _write_report(self, model: Model, outcome: Outcome, results: list[Result], result: Training) -> str | None:
+        from deixis.explain.report import write_report
+        from deixis.workflows.evaluation import evaluation_of
+
+        path = self.folder.out / REPORT_FILE
+        if path.exists() and not (self.folder.force or was_written_by_deixis(path)):
+            note(f"{path} has been changed or moved, so it is left as it is; it is not this model's report.")
+            return None
+        scores = evaluation_of(outcome, results, self.data.held_out_pictures(), self.overlap["images"])
+        baselines = result["lookups"] | {"guessing without the image": _headline(dict(result["without_image"] or {}))}
+        held = replace(self.questions, examples=self.data.held)
+        write_report(
+            path,
+            held,
+            dict(scores),
+            outcome,
+            None,
+            model.description,
+            force=True,
+            baselines=baselines,
+            picks=picks_of(results),
+        )
+        return str(path)
 
 
 def _with_the_better_calibration(model: Model, old: Description) -> Model:
