@@ -82,6 +82,8 @@ def test_evidence_names_the_region_and_its_box_in_pixels(answerer, chooser, phot
     scene = answerer.perceive(np.asarray(Image.open(photos / "coffee.png")))
     cup = ("cup1", scene.objects["cup1"].box)
     assert answerer.ask(scene, "What color is the cup?").evidence[0][:2] == cup
+    trace = answerer.ask(scene, "Is there a spoon?").trace
+    assert trace.parse.words[trace.word_weights.argmax()] == "spoon"
     evidence = chooser.choose(scene, "What is on the saucer?", ["a cup", "a giraffe"]).evidence
     assert cup in [region[:2] for region in evidence]
     assert [region.weight for region in evidence] == sorted((region.weight for region in evidence), reverse=True)

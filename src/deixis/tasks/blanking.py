@@ -1,4 +1,4 @@
-"""What an answer rested on, found by blanking each region or word in turn and asking again."""
+"""What an answer rested on, found by blanking each region, or leaving out each word, and asking again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from deixis.types import Parse, Scene, Tagged
 Scorer = Callable[[Any], torch.Tensor]  # a batch -> its logits
 MOST_REGIONS = 32  # every region of a perceived scene; of many given boxes, the tagged ones and the first
 AT_ONCE = 16
+SLIGHT_FALL = 1.0  # in log-odds: where all falls together are less, the shares add up to less than 1
 
 
 @torch.inference_mode()
@@ -36,12 +37,11 @@ def words_behind_choice(
     score: Scorer, batcher: Batcher, scene: Scene, query: Tagged, options: Sequence[Tagged]
 ) -> np.ndarray:
     """A weight for each word of the query."""
-    blanked = [
-        query._replace(words=_with(query.words, place, ""), regions=_with(query.regions, place, 0))
-        for place in range(len(query.words))
-    ]
+    if len(query.words) == 1:
+        return np.ones(1, np.float32)
+    shortened = [Tagged(*(_without(column, place) for column in query)) for place in range(len(query.words))]
     logits = []
-    for queries in _groups([query, *blanked]):
+    for queries in _groups([query, *shortened]):
         batch = batcher.choices([scene], np.zeros(len(queries), int), queries, [options] * len(queries))
         logits.append(score(batch))
     return _shares_of_support(logits)
@@ -50,8 +50,12 @@ def words_behind_choice(
 @torch.inference_mode()
 def words_behind_answer(score: Scorer, batcher: Batcher, scene: Scene, parse: Parse) -> np.ndarray:
     """A weight for each word of the question."""
-    blanked = [parse._replace(words=_with(parse.words, place, "")) for place in range(len(parse.words))]
-    logits = [score(batcher.open([scene], np.zeros(len(parses), int), parses)) for parses in _groups([parse, *blanked])]
+    if len(parse.words) == 1:
+        return np.ones(1, np.float32)
+    shortened = [_without_word(parse, place) for place in range(len(parse.words))]
+    logits = [
+        score(batcher.open([scene], np.zeros(len(parses), int), parses)) for parses in _groups([parse, *shortened])
+    ]
     return _shares_of_support(logits)
 
 
@@ -62,7 +66,7 @@ def _shares_of_support(logits: list[torch.Tensor]) -> np.ndarray:
     rivals = rows.index_fill(1, torch.tensor([chosen]), torch.finfo(rows.dtype).min).logsumexp(1).clamp(min=-1e3)
     log_odds = rows[:, chosen] - rivals
     falls = (log_odds[0] - log_odds[1:]).clamp(min=0)
-    return (falls / falls.sum().clamp(min=1e-3)).numpy()
+    return (falls / falls.sum().clamp(min=SLIGHT_FALL)).numpy()
 
 
 def _without_region(scene: Scene, region: int) -> Scene:
@@ -71,6 +75,17 @@ def _without_region(scene: Scene, region: int) -> Scene:
     for name, array in arrays.items():
         array[region] = scene.boxes[0] if name == "boxes" else 0
     return replace(scene, labels=_with(scene.labels, region, ""), **arrays)
+
+
+def _without_word(parse: Parse, place: int) -> Parse:
+    """Its dependents pass to its head."""
+    heads = (parse.heads[place] if head == place else head for head in _without(parse.heads, place))
+    shorter = Parse(*(_without(column, place) for column in parse))
+    return shorter._replace(heads=tuple(head - (head > place) for head in heads))
+
+
+def _without(items: tuple, place: int) -> tuple:
+    return items[:place] + items[place + 1 :]
 
 
 def _with(items: tuple, place: int, item: object) -> tuple:

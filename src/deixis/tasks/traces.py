@@ -32,7 +32,7 @@ class AnswerTrace:
 
     @cached_property
     def word_weights(self) -> np.ndarray:
-        """N: each word's share in how far blanking words lowers the answer. The first use runs the network."""
+        """N: each word's share in how far leaving words out lowers the answer. The first use runs the network."""
         return self.weigh_words() if self.weigh_words else np.zeros(len(self.parse.words))
 
     def word_region_map(self, step: int) -> np.ndarray:

@@ -53,7 +53,11 @@ def export(
         extractors = _carry_extractors(description.extractors, used, with_extractors, staged)
         shared = replace(description, extractors=extractors, history={}, scores=scores)
         folder.write_model(staged, folder.Contents(shared, weights, familiar))
-        card = model_card(shared, used, "questions" in familiar or bool(shared.familiar_words))
+        card = model_card(
+            replace(shared, extractors=description.extractors),
+            used,
+            "questions" in familiar or bool(shared.familiar_words),
+        )
         (staged / CARD_FILE).write_text(card, encoding="utf-8")
         _move_into_place(staged, target)
     return target

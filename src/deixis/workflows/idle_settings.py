@@ -9,7 +9,7 @@ from deixis.types import DeixisError
 if TYPE_CHECKING:
     from deixis.workflows.settings import Settings
 
-PINNED = (".revision", ".folder")  # a run's own settings.json fills these in
+PINNED = (".revision", ".folder", ".reading")  # a run's own settings.json fills these in
 
 
 def refuse_idle_settings(

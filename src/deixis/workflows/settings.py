@@ -97,7 +97,7 @@ def resolve_settings(request: Request, circumstances: Circumstances) -> Resolved
     for layer in request.layers:
         settings = changed(settings, layer)
     chosen = _differences(base, settings)
-    settings = replace(settings, perception=_perception(settings.perception, family.task, circumstances.resumed))
+    settings = replace(settings, perception=_perception(settings.perception, family.task, circumstances))
     if start and settings.perception.vision != start.extractors.vision:
         raise DeixisError(f"the starting model reads [{start.extractors.vision}], not [{settings.perception.vision}]")
 
@@ -165,19 +165,13 @@ def _base_settings(request: Request, circumstances: Circumstances) -> Settings[A
     return started
 
 
-def _perception(asked: Extractors, task: str, resumed: Mapping[str, Any] | None) -> Extractors:
+def _perception(asked: Extractors, task: str, circumstances: Circumstances) -> Extractors:
     if asked.features and asked.depth.name == DEPTH_HEAD:  # the head reads the backbone, which imports replace
         asked = replace(asked, depth=Network(NO_DEPTH))
-    if resumed:  # a run keeps the Hub commits that it began with, whatever has been published since
-        recorded = msgspec.convert(resumed["perception"], Extractors)
-        for (role, network), (_, before) in zip(networks_of(asked), networks_of(recorded), strict=True):
-            if (
-                not network.revision
-                and not before.folder
-                and (network.name, network.size) == (before.name, before.size)
-            ):
-                asked = replace(asked, **{role: before})  # type: ignore[arg-type]
-    return pinned(asked, parses=task == "open")
+    recorded = [circumstances.start.extractors] if circumstances.start else []
+    if circumstances.resumed:
+        recorded.append(msgspec.convert(circumstances.resumed["perception"], Extractors))
+    return pinned(asked, parses=task == "open", recorded=recorded)
 
 
 def _gives(name: str, settings: Settings[Any], circumstances: Circumstances) -> bool:
