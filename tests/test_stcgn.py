@@ -1,37 +1,27 @@
+import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tiny
 import torch
-from hypothesis import strategies as st
 from oracles import stcgn as stcgn_oracle
 from torch.testing import assert_close
 
+from benchmarks import partners
 from benchmarks.plain_stcgn import PlainStcgn
+from deixis.models.additions.stcgn import ExtendedStcgn
+from deixis.models.additions.stcgn_config import ADDITIONS
+from deixis.models.catalog import CATALOG
+from deixis.models.stcgn.model import Stcgn
 
 WITHIN = {"atol": 1e-4, "rtol": 1e-4}
-seeds = st.integers(0, 10_000)
+AS_PAPER = dict.fromkeys(ADDITIONS, False)
+FAMILY = CATALOG["stcgn"]
 
 
 def floats(array):
     return torch.as_tensor(array).float()
-
-
-AS_PAPER = dict.fromkeys(
-    [
-        "labels",
-        "colour",
-        "grounding",
-        "depth",
-        "counting",
-        "answer_vectors",
-        "product",
-        "shortcut",
-        "sentence_vectors",
-        "context_norm",
-        "region_width",
-    ],
-    0,
-)
 
 
 def stcgn_literally(model, task, index):
@@ -47,7 +37,15 @@ def stcgn_literally(model, task, index):
 
 
 @pytest.mark.parametrize(
-    "changes", [{"rounds": 4}, {"rounds": 1}, {"tcn": False}, {"mpn": False}, {"sha": False}], ids=str
+    "changes",
+    [
+        {"rounds": 4, "word_width": 0, "region_width": 0},  # as `paper`
+        {"rounds": 1, "word_width": 8, "region_width": 8, "subtree": 2},  # projected, as `small-paper`
+        {"tcn": False},
+        {"mpn": False},
+        {"sha": False},
+    ],
+    ids=str,
 )
 def test_stcgn_equals_the_oracle_in_outputs_and_gradients(changes):
     model, task, indices = tiny.shaken(tiny.stcgn(**AS_PAPER | changes)), tiny.open_task(6), np.arange(6)
@@ -66,12 +64,52 @@ def test_stcgn_equals_the_oracle_in_outputs_and_gradients(changes):
     )
 
 
-@pytest.mark.parametrize("setting", [None, "tcn", "mpn", "sha", *AS_PAPER])
-def test_with_any_one_part_off_every_weight_gets_a_finite_gradient_in_bf16(setting):
-    tiny.assert_finite_gradients_in_bf16(tiny.stcgn(**({setting: 0} if setting else {})), tiny.open_task(8))
+@pytest.mark.parametrize("preset", ["paper", "small-paper"])
+def test_the_papers_presets_build_the_papers_network_alone(preset):
+    with torch.device("meta"):
+        assert type(FAMILY.build(tiny.SIZES, FAMILY.presets[preset].model)) is Stcgn
 
 
-@pytest.mark.parametrize("plain", [PlainStcgn])
-def test_the_benchmarks_plain_baselines_compute_the_same_function(plain):
+@pytest.mark.parametrize("changes", [{}, {"tcn": False}, {"mpn": False}, {"sha": False}], ids=str)
+def test_with_no_addition_on_the_extended_network_is_the_papers(changes):
+    paper, batch = tiny.shaken(tiny.stcgn(**AS_PAPER | changes)), tiny.open_task(9).inputs(np.arange(9))
+    extended = ExtendedStcgn(tiny.SIZES, paper.config).eval()
+    extended.load_state_dict(paper.state_dict())
+    assert_close(extended(batch).logits, paper(batch).logits)
+
+
+@pytest.mark.parametrize("off", [(), ("tcn",), ("mpn",), ("sha",), *zip(ADDITIONS), ADDITIONS], ids="-".join)
+def test_with_any_part_off_every_weight_gets_a_finite_gradient_in_bf16(off):
+    tiny.assert_finite_gradients_in_bf16(tiny.stcgn(**dict.fromkeys(off, False)), tiny.open_task(8))
+
+
+def test_the_benchmarks_plain_baseline_computes_the_same_function():
     model, batch = tiny.shaken(tiny.stcgn(**AS_PAPER)), tiny.open_task(9).inputs(np.arange(9))
-    assert_close(plain(model).eval()(batch).logits, model(batch).logits, **WITHIN)
+    assert_close(PlainStcgn(model).eval()(batch).logits, model(batch).logits, **WITHIN)
+
+
+def test_no_signal_starts_faint():
+    signals = partners.first_signals(FAMILY.presets["small-paper"].model)
+    assert min(signals.values()) > 0.25, signals
+
+
+@pytest.mark.parametrize("changes", [{}, {"tcn": False, "mpn": False, "sha": False}, AS_PAPER], ids=str)
+def test_each_knock_out_changes_its_copy_and_not_the_original(changes):
+    model, batch = tiny.shaken(tiny.stcgn(**changes)), tiny.open_task(9).inputs(np.arange(9))
+    whole = model(batch).logits
+    for name, knock_out in FAMILY.knock_outs(model.config).items():
+        knock_out(maimed := copy.deepcopy(model))
+        logits = maimed(batch).logits
+        assert logits.isfinite().all(), name
+        assert not torch.allclose(logits, whole, atol=1e-3), name
+    assert torch.equal(model(batch).logits, whole)
+
+
+@pytest.mark.parametrize(("name", "field"), [("depth", "z"), ("colours", "colours")])
+def test_a_model_without_an_input_keeps_it_out_of_its_regions(name, field):
+    changes = {key.removeprefix("model."): value for key, value in FAMILY.without_input[name].items()}
+    regions = tiny.open_task(4).inputs(np.arange(4)).regions
+    other = replace(regions, **{field: getattr(regions, field).flip(0)})
+    without, having = tiny.stcgn(**changes).regions, tiny.stcgn().regions
+    assert torch.equal(without(regions), without(other))
+    assert not torch.equal(having(regions), having(other))

@@ -46,6 +46,24 @@ class Linear(nn.Linear):
         return small(super().forward, rows) if min(self.weight.shape) < 8 else row_by_row(super().forward, rows)
 
 
+class Readout(Linear):
+    """A layer with a row for each answer. Like an embedding's, its rows are learnt one by one."""
+
+
+def dense(inputs: int, outputs: int, bias: bool = True, gain: float = 1) -> Linear:
+    """A layer whose output starts `gain` times as large as its input. torch's default would shrink it to 0.58."""
+    layer = Linear(inputs, outputs, bias)
+    nn.init.normal_(layer.weight, std=gain / inputs**0.5)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+def normalise(rows: Tensor) -> Tensor:
+    """Layer normalisation with no weights of its own: each row gets mean 0 and variance 1."""
+    return functional.layer_norm(rows, rows.shape[-1:])
+
+
 class Dropout(nn.Dropout):
     """On a CPU, torch draws each number on its own, which took a ninth of a step. This draws 16 bits for each."""
 

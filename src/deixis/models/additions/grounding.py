@@ -18,6 +18,7 @@ from deixis.types import COLOUR_BINS
 
 EVIDENCE_WIDTH = 5
 COUNT_BUMPS = 11
+SURE = 8  # the detector's confidence to this power is near 0 for all but the objects that it is sure of
 
 
 class Ties(NamedTuple):
@@ -69,7 +70,7 @@ class Grounding(nn.Module):
             look[..., 0] / 2,
             look.logsumexp(-1) / 2,
             (named * scores).amax(-1) * 2,
-            (named * scores**8).amax(-1) * 2,
+            (named * scores**SURE).amax(-1) * 2,
             (named * scores**4).sum(-1).log1p(),
         ]
         return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
@@ -101,7 +102,7 @@ def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:
     extras = []
     if labels:
         scores = regions.scores[:, None]
-        extras += [functional.normalize(regions.labels) * scores * 12, 2 * scores, 4 * scores**8]
+        extras += [functional.normalize(regions.labels) * scores * 12, 2 * scores, 4 * scores**SURE]
     if colour:
         extras.append(8 * regions.colours.sqrt())
     return extras

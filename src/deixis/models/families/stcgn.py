@@ -1,12 +1,17 @@
 """STCGN's presets and ablations."""
 
+from dataclasses import replace
+
 from torch import Tensor
 from torch.nn import functional
 
+from deixis.models.additions.stcgn import ExtendedStcgn, build_stcgn
+from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
+from deixis.models.families.stcgn_knock_outs import knock_outs
 from deixis.models.family import Family, Preset
-from deixis.models.stcgn.config import PAPER, SMALL, SMALL_PAPER, StcgnConfig
 from deixis.models.stcgn.model import Stcgn
 
+PAPER = ExtendedStcgnConfig()
 PAPER_TRAINING = {
     "training.epochs": 30,
     "training.batch_size": 256,
@@ -18,32 +23,83 @@ PAPER_TRAINING = {
     "training.warmup_epochs": 4,
 }
 
+SMALL_PAPER = ExtendedStcgnConfig(
+    word_width=64,
+    tag_width=16,
+    conv_width=96,
+    heads=4,
+    phrase_width=64,
+    gru_width=64,
+    region_width=64,
+    context_width=64,
+    classifier_width=256,
+    dropout=0.0,
+    classifier_dropout=0.1,
+)
+SMALL_PAPER_TRAINING = {"training.rate": 3e-3}
+
+SMALL = ExtendedStcgnConfig(
+    tag_width=32,
+    conv_width=128,
+    heads=4,
+    phrase_width=192,
+    gru_width=128,
+    region_width=192,
+    context_width=128,
+    rounds=2,
+    classifier_width=512,
+    dropout=0.1,
+    classifier_dropout=0.3,
+    grounding=True,
+    answer_vectors=True,
+    sentence_vectors=True,
+    shortcut=True,
+    labels=True,
+    colour=True,
+    depth=True,
+    counting=True,
+    softmax_loss=1,
+)
+TINY = replace(
+    SMALL,
+    tag_width=8,
+    conv_width=16,
+    heads=2,
+    phrase_width=16,
+    gru_width=16,
+    region_width=32,
+    context_width=16,
+    classifier_width=64,
+)
+
 
 def _set_answer_vectors(network: Stcgn, vectors: Tensor) -> None:
-    if network.answers:
+    if isinstance(network, ExtendedStcgn) and network.answers:
         network.answers.vectors.copy_(functional.normalize(vectors))
 
 
 STCGN = Family(
     task="open",
-    config=StcgnConfig,
-    build=Stcgn,
+    config=ExtendedStcgnConfig,
+    build=build_stcgn,
     presets={
         "small": Preset(SMALL),
-        "small-paper": Preset(SMALL_PAPER),
+        "small-paper": Preset(SMALL_PAPER, SMALL_PAPER_TRAINING),
         "paper": Preset(PAPER, PAPER_TRAINING),
-        "tiny": Preset(StcgnConfig(8, 16, 4, 2, 16, 16, 32, 16, 2, 64)),
+        "tiny": Preset(TINY),
     },
     ablations={
         "full": {},
         **{f"no-{module}": {f"model.{module}": False} for module in ("tcn", "mpn", "sha")},
         **{f"rounds-{rounds}": {"model.rounds": rounds} for rounds in (1, 2, 4, 6)},
     },
+    knock_outs=knock_outs,
     without_input={
         "depth": {"model.depth": False},
         "labels": {"model.labels": False, "model.counting": False},
         "colours": {"model.colour": False},
     },
+    depends_on={"model.rounds": "mpn"},
     reads_sentences=lambda config: config.sentence_vectors,
     answer_rows=("w16.weight", "w16.bias"),
     set_answer_vectors=_set_answer_vectors,

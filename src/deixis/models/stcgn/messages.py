@@ -1,8 +1,7 @@
 """Phrase-aware message passing (Eq. 7-11).
 
-A region's own vector v never changes, so its share of W4, W6, W7, W9 and W12 is computed once for each image,
-not for each question and round. The first round's context is a constant, so that round's projections are too.
-B questions, N words, T rounds, K regions, R the images' regions, Q the questions' regions, D width.
+B questions, N words, T rounds, K regions, D width.
+R counts the regions of a batch's images, and Q those of its questions: an image may have several questions.
 """
 
 from typing import NamedTuple
@@ -10,85 +9,106 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from deixis.models.geometry import depth_adjustment
-from deixis.models.layers import Linear, product
+from deixis.models.layers import dense, normalise, product
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.config import StcgnConfig
 
-DEPTH_ALPHA = 0.6
+# W6, W7 and W9 read Eq. 8's vector in two parts. Together these gains keep its size.
+REGION_GAIN, CONTEXT_GAIN = 0.7, 0.5
+SELF_EDGE_BIAS = 0.5  # W8's first bias. With W7 starting as W6, a region first listens mostly to itself
 
 
 class Passed(NamedTuple):
     regions: Tensor  # Q D: v_out
-    edges: list[Tensor]  # for each round, B K(receiver) K(sender); whole only where the batch is one bucket
+    edges: list[Tensor]  # T of B K(receiver) K(sender); whole only for a batch of under 64 questions
 
 
 class Instruction(nn.Module):
-    """What message passing looks for in each round (Eq. 7)."""
+    """Eq. 7: which words each round of messages follows."""
 
     def __init__(self, config: StcgnConfig) -> None:
         super().__init__()
-        width = 2 * config.gru_width
-        self.rounds = config.rounds
-        self.w1 = nn.Parameter(torch.randn(width) / width**0.5)
-        self.w2 = Linear(config.context_width, config.rounds * width)
-        self.w3 = Linear(width, config.context_width)
+        width, self.rounds = 2 * config.gru_width, config.rounds
+        self.w1 = nn.Parameter(torch.full((width,), width**-0.5))
+        self.w2 = dense(config.context_width, config.rounds * width)  # one matrix for each round
+        self.w3 = dense(width, config.context_width)
 
-    def forward(self, phrases: Tensor, question: Tensor, is_word: Tensor) -> tuple[Tensor, Tensor]:
-        probes = self.w2(self.w3(question).relu()).unflatten(-1, (self.rounds, -1)) * self.w1  # B T D
-        weights = product(probes, phrases.mT).masked_fill(~is_word[:, None], -torch.inf).softmax(-1)  # B T N
-        return product(weights, phrases), weights
+    def forward(self, h: Tensor, q: Tensor, words: Ragged) -> tuple[Tensor, Tensor]:
+        h = words.pad(h)  # B N D
+        probes = self.w2(self.w3(q).relu()).unflatten(-1, (self.rounds, -1))  # B T D
+        scores = product(probes * self.w1, h.mT)  # B T N
+        alpha = scores.masked_fill(~words.mask[:, None], -torch.inf).softmax(-1)
+        return product(alpha, h), alpha
+
+
+class Exchange(nn.Module):
+    """Eq. 9-10: each region weighs all the regions of its picture, itself too, and sums what they send."""
+
+    def __init__(self, config: StcgnConfig) -> None:
+        super().__init__()
+        self.w8 = dense(2 * config.gru_width, config.context_width)
+        self.w10 = dense(2 * config.gru_width, config.context_width)
+        nn.init.constant_(self.w8.bias, SELF_EDGE_BIAS)
+        nn.init.ones_(self.w10.bias)  # a factor that started around 0 would scramble what it multiplies
+
+    def forward(self, w6_v: Tensor, w7_v: Tensor, w9_v: Tensor, c: Tensor, layout: Ragged) -> tuple[Tensor, Tensor]:
+        edges = []
+
+        def receive(is_region: Tensor, receivers: Tensor, senders: Tensor, messages: Tensor) -> Tensor:
+            scores = product(receivers, senders.mT) / senders.shape[-1] ** 0.5  # B K K
+            edges.append(scores.masked_fill(~is_region[:, None], -torch.inf).softmax(-1))  # Eq. 9
+            return product(edges[-1], messages).to(messages.dtype)
+
+        received = layout.bucketed(receive, w6_v, w7_v * layout.spread(self.w8(c)), w9_v)
+        return received * layout.spread(self.w10(c)), edges[0]  # Eq. 10, summed over senders
 
 
 class MessagePassing(nn.Module):
+    """Eq. 8-11.
+
+    A region's own vector v never changes. So W6, W7, W9 and W12 are each split into the columns that read v, which
+    are applied once for each image, and the rest. The result is the same, for under half the arithmetic.
+    """
+
     def __init__(self, region_width: int, config: StcgnConfig) -> None:
         super().__init__()
-        width = self.width = config.context_width
-        self.depth = config.depth
-        self.norm = nn.LayerNorm(width, elementwise_affine=False) if config.context_norm else nn.Identity()
-        self.sharpness = 0.5 if config.context_norm else 1
-        self.start = nn.Parameter(torch.randn(width) / width**0.5)
-        self.from_region = Linear(region_width, 5 * width)  # v's columns of W6, W7, W9; then W4; then W12's
-        self.w5 = Linear(width, width)
-        self.from_context = Linear(2 * width, 3 * width, bias=False)  # the other columns of W6, W7, W9
-        self.from_instruction = Linear(2 * config.gru_width, 2 * width)  # W8, W10
-        self.w11 = Linear(2 * width, width)
-        self.w12 = Linear(width, width, bias=False)  # the context's columns
+        width = config.context_width
+        self.first_context = nn.Parameter(torch.randn(1, width))
+        self.w4 = dense(region_width, width)
+        self.w5 = dense(width, width)
+        self.w679_region = dense(region_width, 3 * width, gain=REGION_GAIN)
+        self.w679_context = dense(2 * width, 3 * width, bias=False, gain=CONTEXT_GAIN)
+        self.exchange = Exchange(config)
+        self.w11 = dense(2 * width, width)
+        self.w12_region = dense(region_width, width)
+        self.w12_context = dense(width, width, bias=False)
 
-    def forward(
-        self, regions: Tensor, z: Tensor, layout: Ragged, rows: Tensor, instructions: Tensor, named: Tensor | None
-    ) -> Passed:
-        """`rows` picks each question's regions from the images'. `named`, from grounding, adds to the first context."""
-        width, edges = self.width, []
-        own, gate, kept = self.from_region(regions).split([3 * width, width, width], -1)
-        steering = self.from_instruction(instructions).unbind(1)  # T of B 2D
-        start = self.start.to(own.dtype)
-        if named is None:
-            context = start.expand(len(rows), -1)
-            first = take(self._project(own, gate, start[None]), rows)
+        nn.init.ones_(self.w5.bias)  # as W10's
+        nn.init.eye_(self.w11.weight[:, :width])  # the paper calls Eq. 11 residual, so a context starts by being kept
+        for part in (self.w679_region, self.w679_context):
+            w6, w7, _w9 = part.weight.detach().chunk(3)
+            w7.copy_(w6)
+
+    def forward(self, v: Tensor, c: Tensor, layout: Ragged, rows: Tensor, context: Tensor | None = None) -> Passed:
+        """`rows` picks each question's regions from the images'. `context`, Q D, replaces the learnt first one."""
+        of_region, w4_v = self.w679_region(v), self.w4(v)
+        if context is None:  # no question has had a say yet, so this too is done once for each image
+            context = normalise(self.first_context).to(w4_v.dtype)
+            w679_v = take(of_region + self._of_context(w4_v, context), rows)
         else:
-            context = self.norm(start + named)
-        own, gate, z = take(own, rows), take(gate, rows), take(z, rows)
+            w679_v = take(of_region, rows) + self._of_context(take(w4_v, rows), context)
+        of_region, w4_v = take(of_region, rows), take(w4_v, rows)
 
-        def exchange(is_region: Tensor, queries: Tensor, keys: Tensor, values: Tensor, z: Tensor) -> Tensor:
-            scores = product(queries, keys.mT) / width**0.5  # Eq. 9
-            if self.depth:
-                scores = scores + depth_adjustment(scores, z[:, :, None] - z[:, None], DEPTH_ALPHA)
-            edges.append(scores.masked_fill(~is_region[:, None], -torch.inf).softmax(-1))
-            return product(edges[-1], values).to(values.dtype)  # Eq. 10, summed over senders
+        edges = []
+        for step, c_t in enumerate(c.unbind(1)):
+            if step > 0:
+                w679_v = of_region + self._of_context(w4_v, context)  # Eq. 8
+            messages, weights = self.exchange(*w679_v.chunk(3, -1), c_t, layout)  # Eq. 9-10
+            context = normalise(self.w11(torch.cat([context.expand_as(messages), messages], -1)))  # Eq. 11
+            edges.append(weights)
+        return Passed(take(self.w12_region(v), rows) + self.w12_context(context), edges)  # Eq. 11
 
-        for step, steer in enumerate(steering):
-            projected = first if step == 0 and named is None else self._project(own, gate, context)
-            queries, keys, values = projected.chunk(3, -1)
-            for_keys, for_values = layout.spread(steer).chunk(2, -1)
-            received = (
-                layout.bucketed(exchange, self.norm(queries), self.norm(keys * for_keys) * self.sharpness, values, z)
-                * for_values
-            )
-            context = self.norm(self.w11(torch.cat([context, received], -1)))  # Eq. 11
-        return Passed(take(kept, rows) + self.w12(context), edges)
-
-    def _project(self, own: Tensor, gate: Tensor, context: Tensor) -> Tensor:
-        """W6, W7 and W9 of Eq. 8's joined vector."""
-        joint = gate * self.w5(context)
-        return own + self.from_context(torch.cat([context.expand_as(joint), joint], -1))
+    def _of_context(self, w4_v: Tensor, context: Tensor) -> Tensor:
+        """W6, W7 and W9 of the last two parts of Eq. 8's vector."""
+        joint = w4_v * self.w5(context)
+        return self.w679_context(torch.cat([context.expand_as(joint), joint], -1))

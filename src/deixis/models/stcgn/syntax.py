@@ -1,7 +1,6 @@
-"""Syntax-aware tree convolution (Eq. 2-6).
+"""Reading the question: syntax-aware tree convolution, then a GRU (Eq. 2-6).
 
-Every word has a subtree, so H has a row for each word, and q joins the GRU's two final states.
-B questions, N words in the longest, W words in all, M heads.
+B questions, W words in all, L links between words, M heads, D a width.
 """
 
 import numpy as np
@@ -9,119 +8,138 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.additions.grounding import EVIDENCE_WIDTH
 from deixis.models.inputs import Sizes, Trees
-from deixis.models.layers import Dropout, Linear, recur
-from deixis.models.ragged import take
+from deixis.models.layers import Dropout, dense, normalise, recur
+from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.config import StcgnConfig
+from deixis.models.stcgn.trees import dependencies, subtrees
+
+DIRECTIONS = ("self", "head", "child")  # who a word's neighbour is: dir(i, j) of Eq. 4-5
+
+# Tree convolution starts close to passing each word on as it is, and learns what to mix in.
+SIDE_GAIN = 0.3  # of the kernel's outer columns, against 1 for its middle
+QUERY_GAIN = 0.3  # of U, so that the first attention follows the biases
+SELF_BIAS = 3.0  # b' of a word's link to itself, which gives it 20 times a neighbour's weight
+# The update gate's first biases. Some units then hold just the present word, and others about 20 words.
+SHORTEST_MEMORY, LONGEST_MEMORY = -2.0, 3.0
 
 
-def subtrees(trees: Trees, size: int) -> np.ndarray:
-    """W x size rows: a word, then its nearest children in sentence order, then W as filler."""
-    count = len(trees.heads)
-    children = np.flatnonzero(trees.heads >= 0)
-    heads = trees.layout.starts[trees.layout.owners[children]] + trees.heads[children]
-    order = np.lexsort((children, np.abs(children - heads), heads))
-    children, heads = children[order], heads[order]
-    rank = np.arange(len(heads)) - np.searchsorted(heads, heads)
-    table = np.full((count, size), count)
-    kept = rank < size - 1
-    table[heads[kept], rank[kept] + 1] = children[kept]
-    table[:, 0], table[:, 1:] = np.arange(count), np.sort(table[:, 1:])
-    return table
+class WordEncoder(nn.Module):
+    """The word vectors of Eq. 2, at unit variance whatever their source."""
+
+    def __init__(self, sizes: Sizes, config: StcgnConfig) -> None:
+        super().__init__()
+        self.width = config.word_width or sizes.words
+        self.project = dense(sizes.words, self.width) if config.word_width else nn.Identity()
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, words: Tensor) -> Tensor:
+        return self.dropout(normalise(self.project(normalise(words))))
 
 
 class WordConvolution(nn.Module):
-    """Eq. 3. A word sits in several windows, so it meets each of the kernel's three taps once, up front."""
+    """Eq. 3: a kernel three words long slides over each subtree, and the strongest response is kept."""
 
     def __init__(self, width: int, config: StcgnConfig) -> None:
         super().__init__()
-        self.size = config.subtree
-        self.taps = Linear(width, 3 * config.conv_width, bias=False)
-        self.bias = nn.Parameter(torch.zeros(config.conv_width))
+        self.subtree = config.subtree
+        # G's three columns. A word is in several windows, so each column meets it once, before they are formed.
+        self.g_before = dense(width, config.conv_width, bias=False, gain=SIDE_GAIN)
+        self.g_middle = dense(width, config.conv_width)
+        self.g_after = dense(width, config.conv_width, bias=False, gain=SIDE_GAIN)
 
-    def forward(self, words: Tensor, trees: Trees) -> Tensor:
-        table = subtrees(trees, self.size)
-        taps = functional.pad(self.taps(words), (0, 0, 0, 1)).unflatten(1, (3, -1)).flatten(0, 1)  # 3(W+1) D
-        windows = np.lib.stride_tricks.sliding_window_view(
-            np.pad(table, ((0, 0), (1, 1)), constant_values=len(table)), 3, 1
+    def forward(self, x: Tensor, trees: Trees) -> Tensor:
+        layout, members, before, after = subtrees(trees, self.subtree)
+        x = functional.pad(x, (0, 0, 0, 1))  # the padding word, all zeros
+        responses = (
+            take(self.g_before(x), layout.tensor(before))
+            + take(self.g_middle(x), layout.tensor(members))
+            + take(self.g_after(x), layout.tensor(after))
         )
-        # Filler positions repeat the first window, which leaves the maximum as it is.
-        windows = np.where((table < len(table))[..., None], windows, windows[:, :1]) * 3 + np.arange(3)
-        return (take(taps, trees.layout.tensor(windows)).sum(2).max(1).values + self.bias).relu()
+        return layout.max(responses).relu()
 
 
 class PhraseAttention(nn.Module):
-    """Eq. 4-5. A word attends to itself, its head and its children; an edge has its dependent's label."""
+    """Eq. 4-5: a word attends to itself, its head and its children. A link has the label of its child."""
 
     def __init__(self, sizes: Sizes, config: StcgnConfig) -> None:
         super().__init__()
-        self.heads = config.heads
-        # U; V and W for the word itself; for its head; for a child.
-        self.project = Linear(config.conv_width, 7 * config.phrase_width, bias=False)
-        self.value_bias = nn.Embedding(sizes.relations + 1, config.phrase_width)  # the last labels the self edge
-        self.score_bias = nn.Embedding(sizes.relations + 1, config.heads)
-        nn.init.normal_(self.value_bias.weight, std=0.02)
+        inputs, outputs, self.heads = config.conv_width, config.phrase_width, config.heads
+        self.u = dense(inputs, outputs, bias=False, gain=QUERY_GAIN)
+        self.v = nn.ModuleDict({direction: dense(inputs, outputs, bias=False) for direction in DIRECTIONS})
+        self.w = nn.ModuleDict({direction: dense(inputs, outputs, bias=False) for direction in DIRECTIONS})
+        self.self_label = sizes.relations  # one more than the parser has
+        self.value_bias = nn.Embedding(sizes.relations + 1, outputs)  # b
+        self.score_bias = nn.Embedding(sizes.relations + 1, config.heads)  # b'
+        nn.init.zeros_(self.value_bias.weight)
         nn.init.zeros_(self.score_bias.weight)
+        nn.init.constant_(self.score_bias.weight[self.self_label], SELF_BIAS)
 
-    def forward(self, phrases: Tensor, trees: Trees) -> Tensor:
-        layout, words = trees.layout, np.arange(len(trees.heads))
-        children = np.flatnonzero(trees.heads >= 0)
-        heads = layout.starts[layout.owners[children]] + trees.heads[children]
-        # A tree has few edges, so they are listed: self edges, edges to heads, edges to children.
-        receivers = layout.tensor(np.concatenate([words, children, heads]))
-        keys = layout.tensor(np.concatenate([7 * words + 1, 7 * heads + 3, 7 * children + 5]))
-        relations = take(trees.relations, layout.tensor(children))
-        own = torch.full_like(trees.relations, self.score_bias.num_embeddings - 1)
-        labels = torch.cat([own, relations, relations])
+    def forward(self, g: Tensor, trees: Trees) -> Tensor:
+        # A tree has few links, so they are listed: first to the words themselves, then to heads, then to children.
+        links, tensor = dependencies(trees), trees.layout.tensor
+        children, heads = tensor(links.children), tensor(links.heads)
+        receivers = torch.cat([tensor(np.arange(len(g))), children, heads])
+        neighbours = {"self": g, "head": take(g, heads), "child": take(g, children)}
+        relations = take(trees.relations, children)
+        labels = torch.cat([torch.full_like(trees.relations, self.self_label), relations, relations])
 
-        projected = self.project(phrases).reshape(7 * len(words), self.heads, -1)
-        query, key, value = take(projected, torch.stack([7 * receivers, keys, keys + 1]))  # edges M D
-        scores = (query * key).sum(-1) + self.score_bias(labels)  # edges M
-        totals = scores.new_zeros(len(words), self.heads)
-        peaks = totals.scatter_reduce(
-            0, receivers[:, None].expand_as(scores), scores.detach(), "amax", include_self=False
-        )
-        weights = (scores - take(peaks, receivers)).exp()
-        weights = weights / take(totals.index_add(0, receivers, weights), receivers)
-        messages = (weights[..., None] * (value + self.value_bias(labels).view_as(value))).flatten(1)
-        return messages.new_zeros(len(words), messages.shape[1]).index_add(0, receivers, messages).relu()
+        queries = take(self.u(g), receivers)
+        keys = torch.cat([self.v[direction](neighbours[direction]) for direction in DIRECTIONS])
+        values = torch.cat([self.w[direction](neighbours[direction]) for direction in DIRECTIONS])
+        products = self._by_head(queries * keys)  # L M D
+        scores = products.sum(-1) / products.shape[-1] ** 0.5 + self.score_bias(labels)
+        alpha = _softmax_by(receivers, scores, len(g))  # Eq. 5
+        weighted = alpha[..., None] * self._by_head(values + self.value_bias(labels))
+        return _sum_by(receivers, weighted.flatten(1), len(g)).relu()  # Eq. 4
+
+    def _by_head(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(-1, (self.heads, -1))
 
 
-class QuestionEncoder(nn.Module):
-    def __init__(self, sizes: Sizes, config: StcgnConfig) -> None:
+def _sum_by(receivers: Tensor, rows: Tensor, words: int) -> Tensor:
+    """L D -> W D: the sum over each word's links."""
+    return rows.new_zeros(words, rows.shape[1]).index_add(0, receivers, rows)
+
+
+def _softmax_by(receivers: Tensor, scores: Tensor, words: int) -> Tensor:
+    """L M -> L M: a softmax over each word's links."""
+    lowest = scores.new_full((words, scores.shape[1]), -torch.inf)
+    peaks = lowest.scatter_reduce(0, receivers[:, None].expand_as(scores), scores.detach(), "amax")
+    odds = (scores - take(peaks, receivers)).exp()  # less the peak, so that it cannot overflow
+    return odds / take(_sum_by(receivers, odds, words), receivers)
+
+
+class TreeConvolution(nn.Module):
+    """Eq. 2-5: from a vector for each word to one for the phrase that it heads."""
+
+    def __init__(self, word_width: int, sizes: Sizes, config: StcgnConfig) -> None:
         super().__init__()
-        self.tcn, self.scale = config.tcn, sizes.words**0.5
-        self.dropout = Dropout(config.dropout)
-        width = sizes.words
-        if config.tcn:
-            self.tags = nn.Embedding(sizes.tags, config.tag_width)
-            nn.init.normal_(self.tags.weight, std=0.3)
-            self.convolution = WordConvolution(width + config.tag_width, config)
-            self.attention = PhraseAttention(sizes, config)
-            width = config.phrase_width
-        self.shortcut = Linear(sizes.words, width) if config.shortcut and config.tcn else None
-        self.evidence = Linear(EVIDENCE_WIDTH + 2 + config.depth, width) if config.grounding else None
-        self.in_context = Linear(sizes.sentences, width) if config.sentence_vectors else None
-        self.gist = Linear(sizes.sentences, 2 * config.gru_width) if config.sentence_vectors else None
-        self.gru = nn.GRU(width, config.gru_width, bidirectional=True)
+        self.tags = nn.Embedding(sizes.tags, config.tag_width)
+        self.convolution = WordConvolution(word_width + config.tag_width, config)
+        self.attention = PhraseAttention(sizes, config)
 
-    def forward(self, trees: Trees, evidence: Tensor | None) -> tuple[Tensor, Tensor]:
-        """H, a row for each word, and q."""
-        layout, gist = trees.layout, None
-        rows = words = self.dropout(functional.normalize(trees.words) * self.scale / 2)  # at GloVe's scale
-        if self.tcn:
-            rows = torch.cat([rows, self.tags(trees.tags)], -1)  # Eq. 2
-            rows = self.attention(self.convolution(rows, trees), trees)
-        if self.shortcut:
-            rows = rows + self.shortcut(words)
-        if self.evidence:
-            rows = rows + self.evidence(evidence)
-        if self.in_context and self.gist and trees.encoded is not None:
-            encoded = self.dropout(functional.layer_norm(trees.encoded, trees.encoded.shape[1:]) / 2)
-            rows, gist = rows + self.in_context(encoded), self.gist(layout.mean(encoded))
-        phrases = recur(self.gru, rows, layout)  # Eq. 6
-        forward, backward = phrases.chunk(2, -1)
-        ends, starts = layout.tensor(layout.starts + layout.lengths - 1), layout.tensor(layout.starts)
-        question = torch.cat([take(forward, ends), take(backward, starts)], -1)
-        return phrases, question if gist is None else question + gist
+    def forward(self, words: Tensor, trees: Trees) -> Tensor:
+        x = torch.cat([words, self.tags(trees.tags).to(words.dtype)], -1)  # Eq. 2
+        g = normalise(self.convolution(x, trees))  # Eq. 3
+        return normalise(self.attention(g, trees))  # Eq. 4-5
+
+
+class PhraseSequence(nn.Module):
+    """Eq. 6. It gives H, a row for each word, and q, which joins the final states of the two directions."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(inputs, width, bidirectional=True)
+        for name, weight in self.gru.named_parameters():
+            if name.startswith("weight_ih"):
+                nn.init.normal_(weight, std=inputs**-0.5)
+            elif name.startswith("bias_ih"):
+                _reset, update, _new = weight.detach().chunk(3)
+                update.copy_(torch.linspace(SHORTEST_MEMORY, LONGEST_MEMORY, width))
+
+    def forward(self, phrases: Tensor, words: Ragged) -> tuple[Tensor, Tensor]:
+        h = recur(self.gru, phrases, words)
+        onward, backward = h.chunk(2, -1)
+        q = torch.cat([words.last(onward), words.first(backward)], -1)
+        return normalise(h), normalise(q)
