@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 from functools import partial
 from xml.etree import ElementTree
 
@@ -82,7 +83,14 @@ def test_a_guess_without_grounds_is_given_no_reason():
     (unfamiliar,) = reasons_for(answer_trace(scene(), "Is it a dog", [("no", 0.01)], "unfamiliar picture"))
     (doubtful,) = reasons_for(answer_trace(scene(), "Is it a dog", [("no", 0.3)], "low confidence"))
     assert (unfamiliar.headline, unfamiliar.regions, unfamiliar.words) == ("Not sure: unfamiliar picture", [], [])
-    assert doubtful.sentence.startswith("Its best guess is no (30%). The answer rests most on dog1")
+    assert doubtful.headline == "Perhaps no (30%)"
+    assert doubtful.sentence.startswith("Not sure: low confidence. The answer rests most on dog1")
+
+
+def test_thin_evidence_and_punctuation_are_not_called_reasons():
+    trace = answer_trace(scene(), "Is it a dog ?")
+    (reason,) = reasons_for(replace(trace, attention=np.full(15, 1 / 15)))
+    assert reason.sentence == "No one part of the picture decided the answer."
 
 
 def test_an_uncalibrated_model_shows_no_confidence():

@@ -57,6 +57,7 @@ def page(request, tab, server):
     tab.on("pageerror", note_error)
     tab.on("request", note_request)
     tab.set_viewport_size(request.param)
+    tab.mouse.move(0, 0)
     tab.goto(server.address)
     yield tab
     tab.unroute_all(behavior="ignoreErrors")
@@ -256,6 +257,7 @@ def test_a_tag_goes_where_the_cursor_was(page):
     keys(page, "Tab")
     dog = page.get_by_role("button", name="dog1")
     tab_to(page, dog, "Shift+Tab")
+    expect(page.locator("#overlay .picked")).to_have_attribute("data-region", "dog1")
     keys(page, "Enter")
     page.keyboard.type(" runs\n sits")
     keys(page, "Home")

@@ -161,7 +161,9 @@ def test_a_bad_upload_gets_a_message(client, request_):
 
 TEXTS = st.text(st.characters() | st.sampled_from("\ud800\x00[]1 "), max_size=8)
 VALUES = st.none() | st.floats() | TEXTS | st.lists(TEXTS | st.integers(), max_size=3) | st.lists(TEXTS, max_size=3)
-BODIES = VALUES | st.fixed_dictionaries({"question": VALUES}, optional={"answers": VALUES, "rationales": VALUES})
+BODIES = VALUES | st.fixed_dictionaries(
+    {"question": VALUES}, optional={"answers": VALUES, "rationales": VALUES, "reasons": st.booleans()}
+)
 
 
 @given(st.sampled_from(["ask", "choose"]), BODIES)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from deixis.data.sheets import guarded
 from deixis.explain.sheet import ACCENT, render, shortened
 from deixis.outputs import write_output
-from deixis.scoring.submissions import inert
 
 Row = dict[str, Any]
 SPREAD = " sd"
@@ -37,7 +37,7 @@ def write_results(out: Path | None, runs: Mapping[str, Sequence[dict[str, Any]]]
 
 def _files(rows: Sequence[Row]) -> dict[str, bytes]:
     table = io.StringIO()
-    csv.writer(table).writerows([map(inert, rows[0]), *(row.values() for row in rows)])
+    csv.writer(table).writerows([map(guarded, rows[0]), *(row.values() for row in rows)])
     files = {
         "results.md": markdown(rows).encode(),
         "results.csv": table.getvalue().encode(),

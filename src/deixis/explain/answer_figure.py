@@ -12,7 +12,8 @@ from deixis.tasks.traces import AnswerTrace
 from deixis.types import Parse
 
 ARCS_ROOM, WORDS_ROOM, ARC_SPACING = 0.9, 1.2, 0.14  # inches
-PHOTO_HEIGHT = 2.2
+PHOTO_HEIGHT = 2
+SHORT_QUESTION = 15  # words: its tree and its steering words fit in one column
 
 
 def answer_panels(trace: AnswerTrace) -> list[Panel]:
@@ -23,10 +24,14 @@ def answer_panels(trace: AnswerTrace) -> list[Panel]:
     maps = "The heaviest words' weights times how much the loudest regions are listened to (Fig. 5)."
     panels = [Panel("Syntax tree", tree, partial(_tree, parse=trace.parse))]
     if steps:
-        panels.append(Panel("Steering words", steering, partial(_steering, trace=trace)))
+        is_short = len(trace.parse.words) <= SHORT_QUESTION
+        panels.append(Panel("Steering words", steering, partial(_steering, trace=trace), follows=is_short))
     for step in steps:
-        panels.append(Panel(f"Round {step + 1}: messages", messages, partial(_messages, trace=trace, step=step)))
-        panels.append(Panel(f"Round {step + 1}: words against regions", maps, partial(_map, trace=trace, step=step)))
+        name = f"Round {step + 1}"
+        panels.append(Panel(f"{name}: messages", messages, partial(_messages, trace=trace, step=step)))
+        panels.append(
+            Panel(f"{name}: words against regions", maps, partial(_map, trace=trace, step=step), follows=True)
+        )
     return panels
 
 

@@ -27,25 +27,24 @@ def choice_panels(trace: ChoiceTrace) -> list[Panel]:
             bars = partial(draw_bars, rows=list(zip(stage.words, stage.word_depths.tolist(), strict=True)), style=".2f")
             panels.append(Panel(f"{name}: pseudo depth", pseudo_depth.format(stage.subtask), bars))
         if stage.adjustment is not None:
-            panels.append(
-                Panel(f"{name}: adjustment", adjustment, partial(_adjustment, scene=trace.scene, stage=stage))
-            )
+            grid = partial(_adjustment, scene=trace.scene, stage=stage)
+            panels.append(Panel(f"{name}: adjustment", adjustment, grid, follows=True))
     return panels
 
 
-def main_regions(stage: Stage) -> list[int]:
+def _main_regions(stage: Stage) -> list[int]:
     return np.argsort(-stage.evidence, kind="stable")[:GRID_COLUMNS].tolist()
 
 
 def _depth(sheet: Sheet, scene: Scene, stage: Stage) -> None:
     names, depths = plain_names(scene), scene.z
-    marks = [Mark(region, names[region], f"{depths[region]:.2f}") for region in main_regions(stage)]
+    marks = [Mark(region, names[region], f"{depths[region]:.2f}") for region in _main_regions(stage)]
     draw_photo(sheet, scene, PHOTO_HEIGHT, marks, picture=depth_picture(scene))
 
 
 def _adjustment(sheet: Sheet, scene: Scene, stage: Stage) -> None:
     assert stage.adjustment is not None
-    names, regions = plain_names(scene), main_regions(stage)
+    names, regions = plain_names(scene), _main_regions(stage)
     rows = [*regions, *range(len(names), len(stage.adjustment))]  # the words' rows follow all the regions'
     columns = [names[region] for region in regions]
     words = [f"“{word}”" for word in stage.words]

@@ -116,10 +116,11 @@ def draw_view(sheet: Sheet, view: View) -> None:
 
 
 def _draw_in_columns(sheet: Sheet, panels: Sequence[Panel]) -> None:
-    """Each panel goes into the column that is shortest so far."""
-    bottoms = [sheet.top] * COLUMNS
+    """Each run of panels that belong together goes into the column that is shortest so far."""
+    bottoms, column = [sheet.top] * COLUMNS, 0
     for panel in panels:
-        column = bottoms.index(min(bottoms))
+        if not panel.follows:
+            column = bottoms.index(min(bottoms))
         sheet.left, sheet.top, sheet.width = column * (COLUMN + GAP), bottoms[column], COLUMN
         sheet.write(panel.title, 10, bold=True)
         sheet.write(panel.how_to_read, colour=MUTED)

@@ -1,5 +1,6 @@
 """The view that anyone can read: the photo, the evidence, the words that mattered, and one sentence."""
 
+import math
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -11,7 +12,7 @@ from deixis.tasks.traces import AnswerTrace, ChoiceTrace
 from deixis.types import Scene
 
 PHOTO_HEIGHT = 3.8  # inches
-BOXES_AT_THAT_HEIGHT = 20  # more boxes get a larger photo, where the page has room
+LABELS_A_SQUARE_INCH = 1.1  # 42 on a wide photo, and 12 on a phone's
 # A label has its box's colour. All are light, for black text.
 BOX_COLOURS = ("#ffffff", "#ffd43b", "#8ce99a", "#74d7fc", "#ffa8c5", "#ffb570", "#d0bfff")
 
@@ -71,7 +72,10 @@ class BoxesView:
         names = self.scene.names
         objects = [region for region, label in enumerate(self.scene.labels) if label]
         marks = [Mark(region, names[region], colour=colour) for region, colour in zip(objects, cycle(BOX_COLOURS))]
-        draw_photo(sheet, self.scene, PHOTO_HEIGHT * max(1, len(marks) / BOXES_AT_THAT_HEIGHT) ** 0.5, marks)
+        # Too many labels would hide the photo, so it is drawn again for the rest.
+        copies = max(math.ceil(len(marks) / (LABELS_A_SQUARE_INCH * sheet.width**2)), 1)
+        for copy in range(copies):
+            draw_photo(sheet, self.scene, PHOTO_HEIGHT + 1, marks[copy::copies])
 
     def draw_beside(self, sheet: Sheet) -> None:
         sheet.write("Depth (light is near)", 10, bold=True)

@@ -18,6 +18,7 @@ EVIDENCE = "#ffd43b"
 LABEL_HEIGHT, LABEL_PADDING, LONGEST_LABEL = 0.19, 0.04, 1.7  # inches
 CELL = 0.02  # inches between the spots that a label may take
 ARROW_HEAD = 0.1
+THIN = 1.1  # labels would hide a picture with a side shorter than this, so they keep off it
 
 
 class Mark(NamedTuple):
@@ -62,6 +63,8 @@ def draw_photo(
         style = _on_dark_edge(mark.line_width)
         sheet.rectangle(left, top, right - left, bottom - top, fill=False, ec=mark.colour, zorder=2, **style)
     taken = [_arrow(sheet, corners[sender], corners[receiver], weight) for sender, receiver, weight in arrows]
+    if min(width, height) < THIN:
+        taken.append(Spot(0, 0, width, height + 0.05))
     for mark in marks:
         taken.append(_label(sheet, mark, corners[mark.region], taken, height))
     sheet.top += max([height, *(spot.top + spot.height for spot in taken)]) + 0.1

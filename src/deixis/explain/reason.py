@@ -14,6 +14,7 @@ MOST_SHOWN = 5  # regions, or words: more labels than this hide the photo on a p
 MOST_IN_SENTENCE = 3
 FAINT = 0.02  # a weight under this is not worth a reader's attention
 FAINT_SHARE = 0.1  # nor is one under this share of the strongest
+DECISIVE = 0.5  # the sentence names regions only if they hold this much of the evidence between them
 
 # With these, the model's best guess does not rest on the picture, so no regions are offered as its reason.
 NO_GROUNDS = {
@@ -45,21 +46,26 @@ class Reason:
 
     @property
     def headline(self) -> str:
-        if self.unsure:
+        if self.unsure in NO_GROUNDS:
             return f"Not sure: {self.unsure}"
+        if self.unsure:
+            return f"Perhaps {self._guess}"
         return f"Because {self._guess}" if self.subtask == "rationale" else self._guess
 
     @property
     def sentence(self) -> str:
-        guess = f"Its best guess is {self._guess}. " if self.unsure else ""
         if self.unsure in NO_GROUNDS:
-            return f"{NO_GROUNDS[self.unsure]} {guess}".strip()
-        regions = _listed([region.name for region in self.regions])
-        words = _listed([f"“{word.name}”" for word in self.words])
-        where = f"The {self.subtask} rests most on {regions}" if regions else "No one part of the picture decided it"
+            return f"{NO_GROUNDS[self.unsure]} Its best guess is {self._guess}."
+        doubt = f"Not sure: {self.unsure}. " if self.unsure else ""
+        regions, words = self.regions[:MOST_IN_SENTENCE], self.words[:MOST_IN_SENTENCE]
+        if sum(region.weight for region in regions) >= DECISIVE:
+            where = f"The {self.subtask} rests most on {_listed([region.name for region in regions])}"
+        else:
+            where = f"No one part of the picture decided the {self.subtask}"
         if not words:
-            return f"{guess}{where}."
-        return f"{guess}{where}; the {'word' if len(self.words) == 1 else 'words'} {words} mattered most."
+            return f"{doubt}{where}."
+        quoted = list(dict.fromkeys(f"“{word.name}”" for word in words))
+        return f"{doubt}{where}; the {'word' if len(quoted) == 1 else 'words'} {_listed(quoted)} mattered most."
 
     @property
     def _guess(self) -> str:
@@ -72,8 +78,8 @@ def reasons_for(trace: AnswerTrace | ChoiceTrace) -> list[Reason]:
     if isinstance(trace, ChoiceTrace):
         return [_stage_reason(trace, stage) for stage in trace.stages]
     has_grounds = trace.unsure not in NO_GROUNDS
-    regions = strongest(plain_names(trace.scene), trace.attention) if has_grounds else []
-    words = strongest(trace.parse.words, trace.word_weights) if has_grounds else []
+    regions = _strongest(plain_names(trace.scene), trace.attention) if has_grounds else []
+    words = _strongest_words(trace.parse.words, trace.word_weights) if has_grounds else []
     return [Reason("answer", list(trace.top), 0, trace.unsure, regions, words)]
 
 
@@ -90,12 +96,18 @@ def _stage_reason(trace: ChoiceTrace, stage: Stage) -> Reason:
         options=list(zip(stage.options, shown, strict=True)),
         chosen=stage.chosen,
         unsure=trace.unsure if is_answer or not has_grounds else None,
-        regions=strongest(plain_names(trace.scene), stage.evidence) if has_grounds else [],
-        words=strongest(trace.words, trace.word_weights) if has_grounds and is_answer else [],
+        regions=_strongest(plain_names(trace.scene), stage.evidence) if has_grounds else [],
+        words=_strongest_words(trace.words, trace.word_weights) if has_grounds and is_answer else [],
     )
 
 
-def strongest(names: Sequence[str], weights: np.ndarray) -> list[Weighted]:
+def _strongest_words(words: Sequence[str], weights: np.ndarray) -> list[Weighted]:
+    """A question mark is no reason that a reader could use."""
+    is_word = [any(character.isalnum() for character in word) for word in words]
+    return _strongest(words, weights * is_word)
+
+
+def _strongest(names: Sequence[str], weights: np.ndarray) -> list[Weighted]:
     """The few that stand out, strongest first."""
     least = max(FAINT, FAINT_SHARE * float(weights.max(initial=0)))
     order = np.argsort(-weights, kind="stable")[:MOST_SHOWN].tolist()
@@ -118,5 +130,4 @@ def plain_names(scene: Scene) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))[:MOST_IN_SENTENCE]
     return " and ".join(names) if len(names) < 3 else f"{', '.join(names[:-1])} and {names[-1]}"

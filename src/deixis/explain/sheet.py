@@ -79,6 +79,7 @@ class Panel(NamedTuple):
     title: str
     how_to_read: str
     draw: Callable[[Sheet], None]
+    follows: bool = False  # whether it belongs directly under the panel before it
 
 
 def on_sheet(draw: Callable[[Sheet], None], width: float, margin: float = 0.02) -> Callable[[Figure], None]:

@@ -9,28 +9,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
 
 from deixis.types import DeixisError, printable
 from deixis.web import guard
-from deixis.web.service import Service
+from deixis.web.service import Asking, Choosing, Service
 from deixis.web.uploads import SCHEMA, Uploads
 
 if TYPE_CHECKING:
     from deixis.workflows.model import Model
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-
-
-class Asking(BaseModel):
-    question: str
-    answers: list[str] | None = None
-
-
-class Choosing(BaseModel):
-    question: str
-    answers: list[str]
-    rationales: list[str] = []
 
 
 class PageFiles(StaticFiles):
@@ -75,12 +63,12 @@ def create_app(models: Sequence["Model"], token: str | None = None) -> FastAPI:
     @app.post("/api/scenes/{scene}/ask")
     async def ask(scene: str, body: Asking) -> Any:
         """Answer an open question about a scene, from `answers` if there are any."""
-        return await service.run(service.ask, scene, body.question, body.answers)
+        return await service.run(service.ask, scene, body)
 
     @app.post("/api/scenes/{scene}/choose")
     async def choose(scene: str, body: Choosing) -> Any:
         """Pick an answer, and its rationale."""
-        return await service.run(service.choose, scene, body.question, body.answers, body.rationales)
+        return await service.run(service.choose, scene, body)
 
     @app.delete("/api/scenes/{scene}", status_code=204)
     async def forget(scene: str) -> None:

@@ -8,18 +8,33 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from deixis.data.images import read_picture
 from deixis.types import DeixisError, Scene
 from deixis.web.uploads import Upload
-from deixis.web.views import answer_view, choice_view, scene_view
+from deixis.web.views import answer_view, choice_view, reasons_view, scene_view
 
 if TYPE_CHECKING:
     from deixis.workflows.model import Model
 
 MAX_SCENES = 256
 TASK_NAMES = {"open": "open questions", "choice": "multiple choice"}
+
+
+class Query(BaseModel):
+    question: str
+    reasons: bool = Field(False, description="Add the reason in plain words. It runs the network for each word.")
+
+
+class Asking(Query):
+    answers: list[str] | None = None
+
+
+class Choosing(Query):
+    answers: list[str]
+    rationales: list[str] = []
 
 
 class Service:
@@ -48,11 +63,13 @@ class Service:
             self.scenes.popitem(last=False)
         return {"scene": key, **view}
 
-    def ask(self, key: str, question: str, answers: list[str] | None) -> dict[str, Any]:
-        return answer_view(self._model("open").ask(self._scene(key), question, answers or None))
+    def ask(self, key: str, query: Asking) -> dict[str, Any]:
+        answer = self._model("open").ask(self._scene(key), query.question, query.answers or None)
+        return answer_view(answer) | (reasons_view(answer) if query.reasons else {})
 
-    def choose(self, key: str, question: str, answers: list[str], rationales: list[str]) -> dict[str, Any]:
-        return choice_view(self._model("choice").choose(self._scene(key), question, answers, rationales))
+    def choose(self, key: str, query: Choosing) -> dict[str, Any]:
+        choice = self._model("choice").choose(self._scene(key), query.question, query.answers, query.rationales)
+        return choice_view(choice) | (reasons_view(choice) if query.reasons else {})
 
     def forget(self, key: str) -> None:
         self.scenes.pop(key, None)

@@ -44,7 +44,6 @@ def answer_view(answer: "Answer") -> dict[str, Any]:
         for step, weights in enumerate(trace.instructions)
     ]
     return answer.to_dict() | {
-        "reasons": [_reason_view(reason) for reason in reasons_for(trace)],
         "words": trace.parse.words,
         "attention": trace.attention.tolist(),
         "rounds": rounds,
@@ -55,10 +54,14 @@ def choice_view(choice: "Choice") -> dict[str, Any]:
     assert choice.trace
     first = choice.trace.stages[0]
     return choice.to_dict() | {
-        "reasons": [_reason_view(reason) for reason in reasons_for(choice.trace)],
         "words": first.words,
         "word_depths": None if first.word_depths is None else first.word_depths.tolist(),
     }
+
+
+def reasons_view(result: "Answer | Choice") -> dict[str, Any]:
+    assert result.trace
+    return {"reasons": [_reason_view(reason) for reason in reasons_for(result.trace)]}
 
 
 def _reason_view(reason: Reason) -> dict[str, Any]:

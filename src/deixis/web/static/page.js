@@ -80,6 +80,11 @@ $("viewer").onmousedown = (event) => {
   if (event.target.dataset.name) event.preventDefault(); // the cursor stays in its field
 };
 
+for (const [start, end] of [["pointerover", "pointerout"], ["focusin", "focusout"]]) {
+  $("objects").addEventListener(start, ({ target }) => update({ pointedAt: target.dataset.name }));
+  $("objects").addEventListener(end, () => update({ pointedAt: null }));
+}
+
 for (const field of TAG_FIELDS) {
   const takeTags = () => update({ tagField: field.id });
   field.addEventListener("input", takeTags);

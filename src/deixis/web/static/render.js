@@ -42,7 +42,7 @@ function drawViewer(scene, step) {
   );
   setPressed($("objects").children, names.indexOf(state.picked));
   $("show-depth").setAttribute("aria-pressed", state.showDepth);
-  drawPhoto(scene, step, state.picked, state.showDepth);
+  drawPhoto(scene, step, state.pointedAt ?? state.picked, state.showDepth);
 }
 
 function drawForms(query) {
@@ -69,10 +69,15 @@ function summary({ question, reply }) {
 function drawSteps(query, steps, step) {
   $("steps").hidden = steps.length < 2;
   fill($("steps"), [query, steps.length], () =>
-    steps.map(({ name }, index) => element("button", { onclick: () => update({ step: index }) }, name)),
+    steps.map(({ name }, index) => element("button", { onclick: () => showStep(index) }, name)),
   );
   setPressed($("steps").children, state.step);
   fill($("detail"), [step], () => step?.describe() ?? []);
+}
+
+function showStep(step) {
+  update({ step });
+  $("detail").scrollIntoView({ block: "nearest" });
 }
 
 function drawHistory(history) {

@@ -10,6 +10,7 @@ export const state = {
   photo: null, // see pickPhoto
   step: 0, // which view of the result is shown
   picked: null, // the name of the highlighted object
+  pointedAt: null, // likewise, while the pointer or the focus is on its name in the list
   showDepth: false,
   tagField: "choice-question", // the id of the field where a tag goes
   error: "",
@@ -55,7 +56,7 @@ export function pickPhoto(file) {
     queries: { open: null, choice: null }, // what each tab shows
     history: [], // answered open questions, newest first
   };
-  update({ photo, step: 0, picked: null, error: "" });
+  update({ photo, step: 0, picked: null, pointedAt: null, error: "" });
   look(photo);
 }
 
@@ -112,7 +113,7 @@ export async function ask(task, body) {
   photo.queries[task] = query;
   update({ step: 0, picked: null, error: "" });
   try {
-    query.reply = await askAbout(photo, task === "open" ? "ask" : "choose", body);
+    query.reply = await askAbout(photo, task === "open" ? "ask" : "choose", { ...body, reasons: true });
     query.scene = photo.scene; // the reply's region numbers are this scene's
     if (task === "open") photo.history = [query, ...photo.history.filter((other) => other.key !== key)];
   } catch (error) {

@@ -2,8 +2,9 @@
 import { $, element, fill, shape } from "./dom.js";
 
 const LABEL_STEP = 6; // the spacing of the spots that a label may take
-const NEAR = 40; // how far a box's bare name may move; with no room in that reach, it is left to the list of objects
+const NEAR = 60; // how far a box's bare name may move; with no room in that reach, it is left to the list of objects
 const BARB = 12;
+const THIN = 90; // labels would hide a photo with a side shorter than this, so they keep off it
 
 const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
 const centre = ({ left, top, right, bottom }) => [(left + right) / 2, (top + bottom) / 2];
@@ -30,8 +31,11 @@ export function drawPhoto(scene, step, picked, showDepth) {
     const outlines = marks.toReversed().map((mark) => outline(mark, place(mark.region)));
     const messages = step?.arrows ?? [];
     const arrows = messages.map(({ from, to, weight }) => arrow(place(from), place(to), weight));
-    const heads = messages.map(({ to }) => squareAround(centre(place(to)), BARB));
-    return [...targets, ...outlines, ...arrows, ...drawLabels(marks, place, frame, heads)];
+    const keepClear = messages.map(({ to }) => squareAround(centre(place(to)), BARB));
+    if (Math.min(stage.width, stage.height) < THIN) {
+      keepClear.push({ left: stage.left - frame.left, top: stage.top - frame.top, width: stage.width, height: stage.height });
+    }
+    return [...targets, ...outlines, ...arrows, ...drawLabels(marks, place, frame, keepClear)];
   });
 }
 
