@@ -24,7 +24,7 @@ MOST_WIDE_QUESTIONS = 1000
 class SheetRows:
     def __init__(self, examples: Sequence[Example], out: Path) -> None:
         self.examples, self.as_json = examples, sheet_suffix(out) == ".jsonl"
-        self.folder = os.path.dirname(os.path.realpath(out)) if out.suffix else None
+        self.folder = os.path.dirname(os.path.abspath(out)) if out.suffix else None
         self.has_own_ids = any(example.id != place for place, example in enumerate(examples))
 
     def long_columns(self, added: Sequence[str] = ANSWER_COLUMNS) -> list[str]:
