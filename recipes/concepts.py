@@ -110,6 +110,6 @@ def train_concepts(data, out, without_fold=None):
         (loss / len(batch)).backward()
         optimizer.step()
         schedule.step()
-    prefixes = PREFIX, f"words.{PREFIX}"  # STCGN's and PPTMCO's
-    write_weights(out, {prefix + name: weight for prefix in prefixes for name, weight in concepts.state_dict().items()})
+
+    write_weights(out, {PREFIX + name: weight for name, weight in concepts.state_dict().items()})
     return out

@@ -13,7 +13,7 @@ class TrainingConfig:
     batch_size: int | None = None  # over all processes and accumulation steps
     accumulation: int = 1
     seed: int = 0
-    optimizer: Literal["adamw", "adam", "adamax"] = "adamw"
+    optimizer: Literal["adamw", "adam", "adamax", "muon"] = "adamw"
     rate: float = 1.2e-3
     weight_decay: float = 0.05
     clip: float = 1.0

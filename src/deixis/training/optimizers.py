@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from deixis.training.config import TrainingConfig
+from deixis.training.muon import Muon, hidden_matrices
 
 WARMUP_SHARE, FINAL_SHARE = 0.06, 0.02
 
@@ -20,12 +21,14 @@ def build_optimizer(
     for weight in network.parameters():
         if weight.requires_grad:
             noam = config.noam_peak is not None and id(weight) in in_transformers
-            decays = weight.ndim > 1 if config.optimizer == "adamw" else not noam
+            decays = weight.ndim > 1 if config.optimizer in ("adamw", "muon") else not noam
             groups.setdefault((noam, config.weight_decay * decays), []).append(weight)
     settings = [
         {"params": weights, "noam": noam, "weight_decay": decay, "betas": (0.9, 0.98 if noam else 0.999)}
         for (noam, decay), weights in groups.items()
     ]
+    if config.optimizer == "muon":
+        return Muon(settings, hidden_matrices(network))
     if config.optimizer == "adamax":
         return torch.optim.Adamax(settings)
     return (torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam)(settings, fused=True)

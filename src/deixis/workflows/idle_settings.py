@@ -33,7 +33,7 @@ def _rules(settings: "Settings[Any]", family: Family, val: str, has_start: bool)
     yield bool(data.answers), "data.min_answer_count", "where data.answers lists the answers"
     yield not has_start, "data.rehearsed data.keep_answers", "without --from a model folder"
     yield training.schedule != "plateau", "training.plateau_factor training.warmup_epochs", "in the cosine schedule"
-    yield not training.pemrc, "training.c_sample training.c_batch training.gamma", "while training.pemrc is off"
+    yield not training.pemrc, "training.c_ training.gamma training.pemrc_", "while training.pemrc is off"
     yield training.noam_peak is None, "training.noam_warmup", "without training.noam_peak"
     yield (
         not family.reads_sentences(settings.model),
