@@ -120,14 +120,14 @@ def test_a_backbone_equals_its_own_processor_and_model(tmp_path, picture, family
 
 
 TIMM_VIT = {"img_size": SIDE, "embed_dim": 16, "depth": 1, "num_heads": 2}
+REGISTERS_ONLY = "vit_wee_patch16_reg1_gap_256"  # its first token is no class token
 TIMM_BACKBONES = [
     ("resnet", "test_resnet", {}),
-    ("regnet", "regnetx_002", {}),
     ("convnext", "test_convnext", {}),
     ("efficientnet", "test_efficientnet", {}),
     ("mobilenetv3", "mobilenetv3_small_050", {}),
     ("vision_transformer", "vit_tiny_patch16_224", TIMM_VIT),
-    ("vision_transformer", "vit_wee_patch16_reg1_gap_256", TIMM_VIT),
+    ("vision_transformer", REGISTERS_ONLY, TIMM_VIT),
     ("swin_transformer", "swin_tiny_patch4_window7_224", {"img_size": SIDE, "embed_dim": 6, "depths": [1] * 4}),
 ]
 
@@ -323,7 +323,7 @@ def test_a_run_keeps_its_commit_when_the_hub_has_a_newer_one():
 
 def test_a_format_1_model_keeps_its_wrong_or_refused_reading(tmp_path, picture):
     """Its weights were trained on that. A stored network has a revision, and no reading."""
-    registers, model = saved_timm(tmp_path / "registers", *TIMM_BACKBONES[6][1:])
+    registers, model = saved_timm(tmp_path / "registers", REGISTERS_ONLY, TIMM_VIT)
     new = exact(backbone=registers, depth=saved_depth(tmp_path / "nyu", dpt_on_dinov2()))
     stored = replace(new, backbone=replace(new.backbone, reading=None), depth=replace(new.depth, reading=None))
     assert pinned(stored, False, [stored]) == stored and pinned(stored, False) == new and stored.vision != new.vision

@@ -37,7 +37,7 @@ FAMILIES = {
     "siglip_vision_model": Family(False, "tokens", "pooled"),  # its pooling head is what shares the text's space
 }
 TIMM_FAMILIES = {  # by the module of timm that defines the architecture
-    **dict.fromkeys(["resnet", "regnet", "convnext", "efficientnet", "mobilenetv3"], CONVOLUTIONAL),
+    **dict.fromkeys(["resnet", "convnext", "efficientnet", "mobilenetv3"], CONVOLUTIONAL),
     "vision_transformer": Family(False, "tokens", "class token"),  # or the mean, for those that have none
     "swin_transformer": Family(False, "H W D", "mean"),
 }
