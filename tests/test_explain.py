@@ -91,6 +91,7 @@ def test_thin_evidence_and_punctuation_are_not_called_reasons():
     trace = answer_trace(scene(), "Is it a dog ?")
     (reason,) = reasons_for(replace(trace, attention=np.full(15, 1 / 15)))
     assert reason.sentence == "No one part of the picture decided the answer."
+    assert reasons_for(replace(trace, weigh_words=lambda: np.array([0.13, 0, 0, 0, 0])))[0].words == []
 
 
 def test_an_uncalibrated_model_shows_no_confidence():

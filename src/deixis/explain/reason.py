@@ -14,7 +14,7 @@ MOST_SHOWN = 5  # regions, or words: more labels than this hide the photo on a p
 MOST_IN_SENTENCE = 3
 FAINT = 0.02  # a weight under this is not worth a reader's attention
 FAINT_SHARE = 0.1  # nor is one under this share of the strongest
-DECISIVE = 0.5  # the sentence names regions only if they hold this much of the evidence between them
+DECISIVE = 0.5  # regions, or words, are called the reason only if their weights add up to this
 
 # With these, the model's best guess does not rest on the picture, so no regions are offered as its reason.
 NO_GROUNDS = {
@@ -102,9 +102,10 @@ def _stage_reason(trace: ChoiceTrace, stage: Stage) -> Reason:
 
 
 def _strongest_words(words: Sequence[str], weights: np.ndarray) -> list[Weighted]:
-    """A question mark is no reason that a reader could use."""
+    """None, if the answer hardly depends on any. A question mark is no reason that a reader could use."""
     is_word = [any(character.isalnum() for character in word) for word in words]
-    return _strongest(words, weights * is_word)
+    weights = weights * is_word
+    return _strongest(words, weights) if weights.sum() >= DECISIVE else []
 
 
 def _strongest(names: Sequence[str], weights: np.ndarray) -> list[Weighted]:
