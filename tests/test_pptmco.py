@@ -184,3 +184,14 @@ def test_the_paper_alone_learns_from_the_picture_in_a_few_steps(ask, needs):
     assert accuracy(network, replace(unseen, images=unseen.images[::-1])) < 0.65
     if needs:
         assert accuracy(knocked_out(network, needs), unseen) < 0.65
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_choice_keeps_its_own_words_vectors_whatever_it_is_read_after(together):
+    def places(texts):
+        return [np.arange(len(words))[:, None] for words in texts]
+
+    batcher, scene = replace(tiny.BATCHER, sentences=places, read_together=together), tiny.choice_task(1).scene(0)
+    batch = batcher.choices([scene], np.zeros(1, int), [text("what is it")], [[text("a cat"), text("dogs")]])
+    assert batch.queries.encoded.flatten().tolist() == [0, 1, 2]
+    assert batch.choices.encoded.flatten().tolist() == ([4, 5, 4] if together else [0, 1, 0])

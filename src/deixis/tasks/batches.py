@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from deixis.models.inputs import ChoiceBatch, OpenBatch, Regions, Sentences, Trees
-from deixis.models.ragged import Ragged
+from deixis.models.ragged import Ragged, to_device
 from deixis.types import Parse, Scene, Tagged
 
 WordVectors = Callable[[Sequence[str]], np.ndarray]
 SentenceVectors = Callable[[Sequence[Sequence[str]]], list[np.ndarray]]
+SEPARATOR = "[SEP]"  # BERT's own; no word of a user's text has brackets
 
 
 class Labels:
@@ -35,6 +36,12 @@ def batch_order(images: np.ndarray, together: int, seed: int, epoch: int) -> np.
     return order[np.argsort(random.permutation(run[-1] + 1)[run], kind="stable")]
 
 
+def encoder_inputs(query: Tagged, options: Sequence[Tagged], together: bool) -> list[Sequence[str]]:
+    """What the frozen encoder reads for a query, and for each option: `together`, an option follows the query."""
+    lead = (*query.words, SEPARATOR) if together else ()
+    return [query.words, *((*lead, *option.words) for option in options)]
+
+
 @dataclass(frozen=True)
 class Batcher:
     device: torch.device
@@ -42,6 +49,7 @@ class Batcher:
     sentences: SentenceVectors | None
     tags: Labels
     relations: Labels
+    read_together: bool = False  # see `encoder_inputs`
 
     def open(self, scenes: Sequence[Scene], images: np.ndarray, parses: Sequence[Parse]) -> OpenBatch:
         words, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
@@ -50,8 +58,8 @@ class Batcher:
             # Before `words`, so that new words can share this pass of the encoder.
             encoded=self._encoded([parse.words for parse in parses]) if self.sentences else None,
             words=self._floats(self.words(words)),
-            tags=torch.as_tensor(np.array(self.tags(tags)), device=self.device),
-            relations=torch.as_tensor(np.array(self.relations(relations)), device=self.device),
+            tags=to_device(np.array(self.tags(tags)), self.device),
+            relations=to_device(np.array(self.relations(relations)), self.device),
             heads=np.array(heads),
         )
         return OpenBatch(self.regions(scenes, with_depth_images=False), images, trees)
@@ -64,15 +72,21 @@ class Batcher:
         options: Sequence[Sequence[Tagged]],
     ) -> ChoiceBatch:
         layout = Ragged(np.array([len(texts) for texts in options]), self.device)
-        choices = self._sentences(list(chain.from_iterable(options)))
-        return ChoiceBatch(
-            self.regions(scenes, with_depth_images=True), images, self._sentences(queries), choices, layout
-        )
+        choices_as_read = []
+        for query, texts in zip(queries, options, strict=True):
+            _, *as_read = encoder_inputs(query, texts, self.read_together)
+            choices_as_read += as_read
+        choices = self._sentences(list(chain.from_iterable(options)), choices_as_read)
+        asked = self._sentences(queries, [query.words for query in queries])
+        return ChoiceBatch(self.regions(scenes, with_depth_images=True), images, asked, choices, layout)
 
-    def _sentences(self, texts: Sequence[Tagged]) -> Sentences:
+    def _sentences(self, texts: Sequence[Tagged], as_read: Sequence[Sequence[str]]) -> Sentences:
+        """Each of `as_read` ends with its text's words, whose vectors alone are kept."""
+        assert self.sentences
+        own = [rows[len(rows) - len(text.words) :] for text, rows in zip(texts, self.sentences(as_read), strict=True)]
         return Sentences(
             layout=Ragged(np.array([len(text.words) for text in texts]), self.device),
-            encoded=self._encoded([text.words for text in texts]),
+            encoded=self._floats(np.concatenate(own)),
             words=self._floats(self.words([word for text in texts for word in text.words])),
             tagged=np.array([region for text in texts for region in text.regions]),
         )
@@ -93,4 +107,4 @@ class Batcher:
         )
 
     def _floats(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device).float()
+        return to_device(array, self.device).float()
