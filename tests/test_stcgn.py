@@ -88,6 +88,15 @@ def test_the_benchmarks_plain_baseline_computes_the_same_function():
     assert_close(PlainStcgn(model).eval()(batch).logits, model(batch).logits, **WITHIN)
 
 
+def test_the_papers_stcgn_learns_a_relation_that_it_cannot_without_messages():
+    config, training = partners.preset("small-paper")
+    config = replace(config, word_width=16, conv_width=16, phrase_width=16, gru_width=16, rounds=2)
+    config = replace(config, region_width=32, context_width=32, classifier_width=32, classifier_dropout=0)
+    training = replace(training, epochs=4, batch_size=64, precision="fp32", rate=1.5e-2)
+    assert partners.accuracy_after_training(config, training, 3200) > 90
+    assert partners.accuracy_after_training(replace(config, mpn=False), training, 3200) < 50
+
+
 def test_no_signal_starts_faint():
     signals = partners.first_signals(FAMILY.presets["small-paper"].model)
     assert min(signals.values()) > 0.25, signals

@@ -18,7 +18,14 @@ from deixis.types import COLOUR_BINS
 
 EVIDENCE_WIDTH = 5
 COUNT_BUMPS = 11
-SURE = 8  # the detector's confidence to this power is near 0 for all but the objects that it is sure of
+BUMP_HEIGHT, BUMP_SHARPNESS = 4, 1.5  # the bumps then have variance about 1, and neighbours overlap by a fifth
+# The detector's confidence to these powers is near 0 for all but the objects that it is sure, or fairly sure, of.
+SURE, FAIRLY_SURE = 8, 4
+# A word names a label at first where their cosine is over this: "dogs" and dog are, "cat" and dog are not.
+NAMING_COSINE, NAMING_SHARPNESS = 0.72, 16
+# Gains that make each input about as loud as features of variance 1, since a layer hears a faint one only slowly.
+COLOUR_GAIN, LABEL_GAIN, DETECTED_GAIN, WORD_GAIN = 8, 12, 10, 4
+USUAL_COLOUR = 0.1  # about the mean root of a bin's share
 
 
 class Ties(NamedTuple):
@@ -40,9 +47,9 @@ class Concepts(nn.Module):
         """R E. The whole image's row also draws on the mean region, and on the labels of all that was detected."""
         layout, first = regions.layout, regions.layout.tensor(regions.layout.starts)
         features = functional.layer_norm(regions.features, regions.features.shape[1:])
-        seen = torch.cat([features, 16 * (regions.colours.sqrt() - 0.1)], -1)
-        detected = functional.normalize(layout.sum(regions.labels * regions.scores[:, None] ** 4), eps=1)
-        whole = self.whole(torch.cat([take(seen, first), layout.mean(seen), 10 * detected], -1))
+        seen = torch.cat([features, 2 * COLOUR_GAIN * (regions.colours.sqrt() - USUAL_COLOUR)], -1)
+        detected = functional.normalize(layout.sum(regions.labels * regions.scores[:, None] ** FAIRLY_SURE), eps=1)
+        whole = self.whole(torch.cat([take(seen, first), layout.mean(seen), DETECTED_GAIN * detected], -1))
         return self.part(seen).index_copy(0, first, whole)
 
 
@@ -63,21 +70,27 @@ class Grounding(nn.Module):
         padded, scores = layout.pad(words), take(regions.scores, rows)[:, None]
         # Likeness finds "dogs" for dog at once; the learnt term adds "man" for person.
         likeness = product(padded, take(labels, rows).mT).float()
-        kinship = product(layout.pad(self.word_kind(4 * words)), take(self.label_kind(4 * labels), rows).mT)
-        named = (16 * self.sharpness * (likeness - 0.72) + kinship).sigmoid() * (is_pair & (scores > 0))
+        word_kinds, label_kinds = self.word_kind(WORD_GAIN * words), self.label_kind(WORD_GAIN * labels)
+        kinship = product(layout.pad(word_kinds), take(label_kinds, rows).mT)
+        odds = NAMING_SHARPNESS * self.sharpness * (likeness - NAMING_COSINE) + kinship
+        named = odds.sigmoid() * (is_pair & (scores > 0))
         look = product(padded, take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
-        evidence = [
-            look[..., 0] / 2,
-            look.logsumexp(-1) / 2,
-            (named * scores).amax(-1) * 2,
-            (named * scores**SURE).amax(-1) * 2,
-            (named * scores**4).sum(-1).log1p(),
+        evidence = [  # each is halved or doubled to a spread of about 1
+            look[..., 0] / 2,  # the whole picture looks like the word
+            look.logsumexp(-1) / 2,  # some region does
+            (named * scores).amax(-1) * 2,  # it names an object
+            (named * scores**SURE).amax(-1) * 2,  # it names a sure one
+            (named * scores**FAIRLY_SURE).sum(-1).log1p(),  # how many it names
         ]
         return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
 
 
 class Subject(nn.Module):
     """Which regions a text is about: its words' ties, weighted by how much each word matters."""
+
+    FIRST_ODDS = 2  # as a logit, that a word matters: at first nearly all do
+    NAMED_BIAS = 3  # a named region gets 20 times the attention
+    LEAST_LOOK = 1e-4  # so that no region is ruled out by its look
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -86,15 +99,15 @@ class Subject(nn.Module):
     def forward(self, states: Tensor, words: Ragged, ties: Ties) -> tuple[Tensor, Tensor]:
         """S K each: how surely a region is named, and a bias for attention."""
         by_label, by_look = words.pad(self.weigh(states)).float().unbind(-1)  # S N
-        named = ((by_label[..., None] + 2).sigmoid() * ties.named).amax(1)
+        named = ((by_label[..., None] + self.FIRST_ODDS).sigmoid() * ties.named).amax(1)
         looks = product(by_look.masked_fill(~words.mask, -torch.inf).softmax(-1)[:, None], ties.resembled)[:, 0]
-        return named, 3 * named + (looks.float() + 1e-4).log()
+        return named, self.NAMED_BIAS * named + (looks.float() + self.LEAST_LOOK).log()
 
 
 def count_bump(count: Tensor) -> Tensor:
     """S COUNT_BUMPS: a soft count as a bump among 0 to 10, which one linear layer can read."""
     distances = count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)
-    return 4 * (-1.5 * distances**2).exp()
+    return BUMP_HEIGHT * (-BUMP_SHARPNESS * distances**2).exp()
 
 
 def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:
@@ -102,9 +115,9 @@ def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:
     extras = []
     if labels:
         scores = regions.scores[:, None]
-        extras += [functional.normalize(regions.labels) * scores * 12, 2 * scores, 4 * scores**SURE]
+        extras += [functional.normalize(regions.labels) * scores * LABEL_GAIN, 2 * scores, 4 * scores**SURE]
     if colour:
-        extras.append(8 * regions.colours.sqrt())
+        extras.append(COLOUR_GAIN * regions.colours.sqrt())
     return extras
 
 

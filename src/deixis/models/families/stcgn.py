@@ -24,19 +24,19 @@ PAPER_TRAINING = {
 }
 
 SMALL_PAPER = ExtendedStcgnConfig(
-    word_width=64,
+    word_width=96,
     tag_width=16,
-    conv_width=96,
+    conv_width=128,
     heads=4,
-    phrase_width=64,
-    gru_width=64,
-    region_width=64,
-    context_width=64,
+    phrase_width=96,
+    gru_width=96,
+    region_width=96,
+    context_width=96,
     classifier_width=256,
     dropout=0.0,
     classifier_dropout=0.1,
 )
-SMALL_PAPER_TRAINING = {"training.rate": 3e-3}
+SMALL_PAPER_TRAINING = {"training.optimizer": "muon", "training.rate": 6e-3}
 
 SMALL = ExtendedStcgnConfig(
     tag_width=32,
