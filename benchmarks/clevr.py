@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import deixis
+from benchmarks.clevr_drills import KINDS, drills
 from deixis.checkpoint.folder import weights_path
 
 FEATURES = "clevr-objects"
-COLOURS = ["gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"]
-ATTRIBUTES = [*COLOURS, "cube", "sphere", "cylinder", "rubber", "metal", "small", "large"]
+ATTRIBUTES = [*KINDS["color"], *KINDS["shape"], *KINDS["material"], *KINDS["size"]]
 # An object's box is a small square around its place, on a map of the ground.
 MAP_PIXELS, PIXELS_A_UNIT, BOX_PIXELS = 1000, 100, 40
 SHORT = ("zero_hop", "one_hop")
@@ -29,12 +29,19 @@ VARIANTS = {
     "no-tcn": {"model.tcn": False},
     **{f"rounds-{rounds}": {"model.rounds": rounds} for rounds in (1, 2, 6)},
 }
-SETTINGS = {"training.batch_size": 128, "training.precision": "fp32"}
-ONE_HOP_EPOCHS, FIRST_EPOCHS, VARIANT_EPOCHS, LONGER_EPOCHS = 8, 3, 1, 4
+SETTINGS = {"training.batch_size": 128, "training.weight_decay": 0.1}
+# Each variant's tables and epochs, in turn: what the words mean, then counting and comparing, then CLEVR's wordings.
+LESSONS = {"first": 2, "drills": 1, "half": 1}
+ONE_HOP_EPOCHS, LONGER_EPOCHS = 8, 2
+DRILLS, DRILLS_REHEARSED = 120_000, 30_000
 
 
 def read_rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 def bottom_up_row(scene):
@@ -61,14 +68,22 @@ def prepare(clevr, work):
 
     rows = read_rows(clevr / "train.jsonl")
     short = [row for row in rows if row["question_type"] in SHORT]
-    tables = {}
-    tables["all"], tables["all-held"] = split(rows, HELD_OUT_FROM)
-    tables["short"], tables["short-held"] = split(short, SHORT_HELD_OUT_FROM)
-    tables["first"], tables["first-held"] = split([row for row in short if row["answer"] in ATTRIBUTES], HELD_OUT_FROM)
-    queries = [row for row in tables["short-held"] if row["answer"] in ATTRIBUTES]
-    tables["one-hop-queries"] = [row for row in queries if row["question_type"] == "one_hop"]
-    for name, table in tables.items():
-        (work / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in table))
+    real, real_held = split(rows, HELD_OUT_FROM)
+    five_copies = [row for row in real if int(row["image"][-1]) % 2 == 0]
+    training_scenes = scenes[:HELD_OUT_FROM]
+    drilled = drills(training_scenes, DRILLS)
+    tables = {  # to train on, and held out
+        "short": split(short, SHORT_HELD_OUT_FROM),
+        "first": split([row for row in short if row["answer"] in ATTRIBUTES], HELD_OUT_FROM),
+        "drills": (drilled, real_held),
+        "half": (five_copies + drilled[:DRILLS_REHEARSED], real_held),
+        "all": (real + drills(training_scenes, DRILLS, seed=2), real_held),
+    }
+    for name, (training, held) in tables.items():
+        write_rows(work / f"{name}.jsonl", training)
+        write_rows(work / f"{name}-held.jsonl", held)
+    queries = [row for row in tables["short"][1] if row["answer"] in ATTRIBUTES and row["question_type"] == "one_hop"]
+    write_rows(work / "one-hop-queries.jsonl", queries)
     (work / "answers.json").write_text(json.dumps(sorted({row["answer"] for row in rows})))
 
 
@@ -93,10 +108,10 @@ def settings_of(work, name):
 
 
 def variant(work, name):
-    """First the short questions that ask for an attribute, which teach what the words mean; then all of them."""
-    settings = settings_of(work, name)
-    first = train(work, f"{name}-first", "first", FIRST_EPOCHS, settings)
-    return train(work, name, "all", VARIANT_EPOCHS, settings, start=first)
+    model = None
+    for table, epochs in LESSONS.items():
+        model = train(work, f"{name}/{table}", table, epochs, settings_of(work, name), start=model)
+    return model
 
 
 def variants(clevr, work):
