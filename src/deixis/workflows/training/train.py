@@ -152,8 +152,8 @@ def _starter_method(
     assert start.description
     if start.description.extractors.vision != asked.settings.perception.vision:
         return {}
-    data = replace(asked.settings.data, keep_answers=False)
-    settings = replace(asked.settings, model=start.description.network_config, data=data)
+    settings = resolve_settings(request, replace(circumstances, start=start.description)).settings
+    settings = replace(settings, data=replace(settings.data, keep_answers=False))
     return {"from the starter": Method(request.kind, start.description.network_format, settings, start)}
 
 
