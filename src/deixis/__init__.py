@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from deixis.workflows.evaluation import evaluate
     from deixis.workflows.exporting import export
     from deixis.workflows.extraction import extract
-    from deixis.workflows.loading import load_any as load
+    from deixis.workflows.loading import load
     from deixis.workflows.own_loop import QuestionDataset, create, save
     from deixis.workflows.prediction import predict
     from deixis.workflows.results import Answer, Choice, Evidence
@@ -70,7 +70,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"deixis.{module}"), "load_any" if name == "load" else name)
+            return getattr(import_module(f"deixis.{module}"), name)
     raise AttributeError(f"module 'deixis' has no attribute {name!r}")
 
 

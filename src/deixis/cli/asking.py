@@ -144,10 +144,10 @@ def _look(image: Path, model: str | None, task: str | None, boxes: Path | None, 
 
         figure_format(figure.path)
         check_output(figure.path, figure.force, [image])
-    from deixis.workflows.loading import load, load_for
+    from deixis.workflows.loading import load_for, load_own
     from deixis.workflows.model import Model
 
-    loaded = load_for(model, task) if task else load(model)
+    loaded = load_for(model, task) if task else load_own(model)
     if (figure.path or boxes) and not isinstance(loaded, Model):
         raise DeixisError(f"--explain and --boxes are for Deixis's own models, and {loaded.name} is not one")
     return loaded, loaded.perceive(picture, given)

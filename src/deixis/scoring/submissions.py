@@ -82,9 +82,6 @@ def _vcr_leaderboard(pairs: Pairs) -> str:
     return text.getvalue()
 
 
-inert = guarded
-
-
 SUBMISSIONS = {
     "vqa": Submission(".json", _json_array("question_id", "answer"), _check_vqa),
     "textvqa": Submission(".json", _json_array("question_id", "answer")),

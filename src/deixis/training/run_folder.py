@@ -76,7 +76,7 @@ class RunFolder:
                 self.discard_progress(self.inner)
             elif epochs > self.record["epochs_run"]:
                 note(f"Extending the run in {self.out} from {self.record['epochs_run']} to {epochs} epochs.")
-                self.record.pop("result", None)
+                self.record["finished"] = False
             about = {"format": RUN_FORMAT, "began_with": self.began_with, "replaces_model": self.replaces_model}
             self.update(about | identity | {"epochs_run": epochs})
             if is_main():

@@ -47,9 +47,9 @@ def _loaded_app(names: Sequence[str], token: str | None) -> "FastAPI":
     from deixis.web.app import create_app
     from deixis.workflows.answerer import Answerer
     from deixis.workflows.chooser import Chooser
-    from deixis.workflows.loading import load
+    from deixis.workflows.loading import load_own
 
-    models = [load(name) for name in names]
+    models = [load_own(name) for name in names]
     app = create_app(models, token)
     for model in models:
         scene = model.perceive(Image.new("RGB", (64, 48)))

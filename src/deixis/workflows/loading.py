@@ -26,23 +26,24 @@ MODELS: dict[str, type[Model]] = {"open": Answerer, "choice": Chooser}
 
 
 @overload
-def load_any(model: Literal["stcgn"] | None = None, *, customise: Customise | None = None) -> Answerer: ...
+def load(model: Literal["stcgn"] | None = None, *, customise: Customise | None = None) -> Answerer: ...
 @overload
-def load_any(model: Literal["pptmco"], *, customise: Customise | None = None) -> Chooser: ...
+def load(model: Literal["pptmco"], *, customise: Customise | None = None) -> Chooser: ...
 @overload
-def load_any(model: FilePath, *, customise: Customise | None = None) -> Respondent: ...
-def load_any(model: FilePath | None = None, *, customise: Customise | None = None) -> Respondent:
+def load(model: FilePath, *, customise: Customise | None = None) -> Respondent: ...
+def load(model: FilePath | None = None, *, customise: Customise | None = None) -> Respondent:
     """Load "stcgn" (the default), "pptmco", a model folder, or "hf:OWNER/NAME": ours, or a vision-language model."""
     from deixis.workflows.hub_model import HubModel, names_hub_model
 
     if not names_hub_model(model):
-        return load(model, customise=customise)
+        return load_own(model, customise=customise)
     if customise:
         raise DeixisError(f"{model} is not one of Deixis's own models, so `customise` has no effect")
     return HubModel(str(model))
 
 
-def load(model: FilePath | None = None, *, customise: Customise | None = None) -> Model:
+def load_own(model: FilePath | None = None, *, customise: Customise | None = None) -> Model:
+    """One of Deixis's own models."""
     folder = locate_model(model)
     description = read_description(folder)
     networks: dict[str, nn.Module] = {}
@@ -61,7 +62,7 @@ def load(model: FilePath | None = None, *, customise: Customise | None = None) -
 def load_for(model: ModelChoice, task: str) -> Respondent:
     """A model that can do `task`; by default, the starter that does."""
     if not isinstance(model, Respondent):
-        model = load_any(starter_for(task) if model in (None, "starter") else model or "")
+        model = load(starter_for(task) if model in (None, "starter") else model or "")
     if isinstance(model, Model) and model.description.family.task != task:
         raise DeixisError(f"{model.name} {model.does}; this needs a model that {MODELS[task].does}")
     return model

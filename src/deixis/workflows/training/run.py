@@ -18,7 +18,7 @@ from deixis.scoring.baselines import blind_scores
 from deixis.scoring.metrics import Outcome
 from deixis.training.run_folder import RunFolder
 from deixis.workflows.beliefs import write_beliefs
-from deixis.workflows.loading import load
+from deixis.workflows.loading import load_own
 from deixis.workflows.model import Guess, Model
 from deixis.workflows.respondent import Asking
 from deixis.workflows.results import Result, outcome_of, picks_of
@@ -27,6 +27,7 @@ from deixis.workflows.training.data import Split, TrainingData, units_of
 from deixis.workflows.training.finishing import calibrated, learn_familiar, publish, sample_of, trained_images
 from deixis.workflows.training.fitting import Fitted, Method
 from deixis.workflows.training.lookups import lookup_scores
+from deixis.workflows.training.plan import Plan
 from deixis.workflows.training.trials import Trials
 from deixis.workflows.training.update import compare_with_start, refuse_loss
 
@@ -37,20 +38,20 @@ INTERIM_QUESTIONS = 1000  # calibrate the best model so far, which may be needed
 @dataclass
 class Run:
     folder: RunFolder
-    data: TrainingData
+    plan: Plan
     questions: Questions  # the first file's
     overlap: Overlap
-    method: Method  # as the user asked
-    other_starts: dict[str, Method]  # by name; tried beside `method`
-    choose_schedule: bool
     trackers: Sequence[str]
+
+    @property
+    def data(self) -> TrainingData:
+        return self.plan.data
 
     def carry_out(self) -> Training:
         method, fitted, guesses = self._fit()
         model = calibrated(fitted.model, self.data.held, guesses, self.data.held_out_pictures())
-        old = (
-            load(start.path, customise=method.customise) if (start := self.method.start) and start.description else None
-        )
+        start = self.plan.method.start
+        old = load_own(start.path, customise=method.customise) if start and start.description else None
         if old and self.data.rehearsed.examples:
             model = _with_the_better_calibration(model, old.description)
         results = [model.result(e.question, guess, Asking()) for e, guess in zip(self.data.held, guesses, strict=True)]
@@ -63,7 +64,7 @@ class Run:
         model = model.changed(scores=outcome and outcome.scores)
         if self._keeps_model_there(model):
             note(f"This training gave no better model than the one in {self.folder.out}, which is kept.")
-            return cast(Training, self.folder.record.get("kept_result", result))
+            return cast(Training, self.folder.record.get("result", result))
         model.familiar = learn_familiar(model, self.data.train, units_of(self.data.train, self.data.picture_keys))
         publish(self.folder.out, model, self._trained_images(method))
         self.folder.update({"replaces_model": False})
@@ -75,14 +76,14 @@ class Run:
 
     def _fit(self) -> tuple[Method, Fitted, list[Guess]]:
         """The method that was used, its model, and its guesses at the held-out questions."""
-        data, method, inner = self.data, self.method, self.folder.inner
-        if not (data.cross_validated or self.other_starts or self.choose_schedule):
+        data, method, inner = self.data, self.plan.method, self.folder.inner
+        if not (data.cross_validated or self.plan.other_starts or self.plan.chooses_schedule):
             fitted = method.fit(data.train, data.validation, inner, on_best=self._offer_epoch, trackers=self.trackers)
             return method, fitted, fitted.model.guesses(data.validation, Asking()) if data.validation else []
-        starts = {"from the given model" if method.start else "from scratch": method} | self.other_starts
+        starts = {"from the given model" if method.start else "from scratch": method} | self.plan.other_starts
         epochs = method.settings.training.suited_to(len(data.train.examples)).epochs or 1
         best = Trials(data, self.folder, method.untrained(data.train), self._offer).best(
-            starts, epochs, self.choose_schedule
+            starts, epochs, self.plan.chooses_schedule
         )
         note(f"Chosen: {best.method.settings.training.epochs} epochs {best.name}.")
         if not data.cross_validated:
@@ -131,7 +132,7 @@ class Run:
 
     @cached_property
     def _own_trained_images(self) -> TrainedImages:
-        return self._trained_images(self.method)
+        return self._trained_images(self.plan.method)
 
     def _trained_images(self, method: Method) -> TrainedImages:
         return trained_images(self.data.train, method.start.trained_images if method.start else None)

@@ -5,25 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from deixis.checkpoint.description import Description
-from deixis.checkpoint.folder import DESCRIPTION_FILE
+from deixis.checkpoint.folder import DESCRIPTION_FILE, weights_path
 from deixis.checkpoint.format1.migration import upgrade_run
 from deixis.data.example import Questions
 from deixis.data.questions import DataSource, FilePath
-from deixis.files import file_digest
 from deixis.models.catalog import family_named
 from deixis.processes import is_main
 from deixis.progress import note
-from deixis.training.arithmetic import probe
 from deixis.training.log import check_trackers
 from deixis.training.run_folder import RunFolder
 from deixis.types import DeixisError
-from deixis.workflows.loading import Customise, build_network, check_task, locate_model, starters
+from deixis.workflows.loading import Customise, check_task, locate_model
 from deixis.workflows.returns import Training
-from deixis.workflows.settings import Circumstances, Request, Resolved, portable, resolve_settings
+from deixis.workflows.settings import Request, portable
 from deixis.workflows.sources import Source, each_source
-from deixis.workflows.training.data import LITTLE_DATA, TrainingData, gather, sort_rows
-from deixis.workflows.training.fitting import Method
+from deixis.workflows.training.data import sort_rows
+from deixis.workflows.training.plan import Plan, make_plan
 from deixis.workflows.training.run import Run
 from deixis.workflows.training.start import SOURCES_FILE, Start
 from deixis.workflows.training.summary import summarise_data
@@ -60,61 +57,37 @@ def train(
     task, folder = family_named(kind).task, RunFolder(Path(out), force)
     check_trackers(trackers)
     origin = Start(locate_model(start, task)) if start else None
-    if (
-        origin
-        and folder.out.exists()
-        and folder.out.resolve() in (origin.path.resolve(), *origin.path.resolve().parents)
-    ):
-        raise DeixisError(
-            f"--from and --out are both {out}; an update goes to a new folder, so that the old model stays"
-        )
+    if origin and folder.out.resolve() == (origin.path if origin.description else origin.path.parent).resolve():
+        raise DeixisError(f"--from and --out are both {out}; an update needs a new folder, so that the old model stays")
     request = Request.of(kind, preset, config, settings, epochs=epochs, seed=seed, features=features)
-    request = replace(request, variant=variant or {})
 
     sources = [Source(each, images, annotations, group_by, columns, questions) for each in each_source(data)]
-    without_validation = isinstance(val, str) and val == "none"
     files = [source.read() for source in sources]
-    val_source = None if val is None or without_validation else replace(sources[0], data=val, annotations=None)
-    validation = _read_validation(val_source) if val_source else None
+    validates, validation = not (isinstance(val, str) and val == "none"), None
+    if validates and val is not None:
+        sources.append(replace(sources[0], data=val, annotations=None))
+        validation = _read_validation(sources[-1])
     for file in filter(None, [*files, validation]):
         check_task(file, task)
-    rows = sort_rows(files, validation, use_val_rows=not without_validation)
-    circumstances = Circumstances(
-        start=origin.description if origin else None,
-        val="none" if without_validation else "given" if rows.validation else "held out",
-        has_boxes=any(example.boxes for example in rows.train),
-    )
+    rows = sort_rows(files, validation, use_val_rows=validates)
 
-    for _ in range(2):  # --force may give up the run that is there, whose rules then no longer hold
-        circumstances = replace(circumstances, resumed=folder.record.get("settings"), began_with=folder.began_with)
-        resolved = resolve_settings(request, circumstances)
-        identity: dict[str, Any] = {"kind": kind, "settings": portable(resolved.settings)}
-        if not folder.continues(identity):
-            continue
-        gathered = gather(rows, resolved, origin, not without_validation, folder.began_with)
-        method = Method(kind, circumstances.network_format, resolved.settings, origin, customise)
-        description = method.describe(gathered.train)
-        identity |= gathered.identity(description.answers) | _model_identity(method, description)
-        if folder.continues(identity):
-            break
-
-    if origin and origin.is_update and resolved.settings.data.rehearsed and not force and not folder.record:
-        refuse_blind_update(origin, gathered)
-    overlap = gathered.overlap(origin.trained_images.digests if origin and origin.trained_images else frozenset())
+    plan = make_plan(folder, replace(request, variant=variant or {}), rows, origin, validates, customise)
+    if origin and origin.is_update and plan.resolved.settings.data.rehearsed and not (force or folder.record):
+        refuse_blind_update(origin, plan.data)
+    overlap = plan.data.overlap(origin.trained_images.digests if origin and origin.trained_images else frozenset())
     ignored = sorted({name for file in files for name in file.ignored_columns})
-    summarise_data(rows, gathered, description, overlap, ignored, resolved.switched_off)
-    with folder.claimed(identity, resolved.settings.training.suited_to(len(gathered.train.examples)).epochs or 0):
-        if "result" in folder.record and (folder.out / DESCRIPTION_FILE).exists():
+    summarise_data(rows, plan.data, plan.description, overlap, ignored, plan.resolved.switched_off)
+
+    planned_epochs = plan.resolved.settings.training.suited_to(len(plan.data.train.examples)).epochs or 0
+    with folder.claimed(plan.identity, planned_epochs):
+        if _has_finished(folder, plan):
             note("This run has already finished.")
             return cast(Training, folder.record["result"] | {"model": str(folder.out)})
         if folder.began_with == 1 and is_main():
             upgrade_run(folder.out)
-        _record_inputs(folder, resolved, gathered, [*sources, *filter(None, [val_source])], origin)
-        compares = bool(gathered.splits) and len(rows.train) <= LITTLE_DATA and resolved.settings.data.folds != 1
-        starts = _starter_method(request, circumstances, resolved, method) if compares else {}
-        chooses_schedule = compares and resolved.settings.training.epochs is None
-        result = Run(folder, gathered, files[0], overlap, method, starts, chooses_schedule, trackers).carry_out()
-        folder.update({"result": result, "kept_result": result})
+        _record_inputs(folder, plan, sources)
+        result = Run(folder, plan, files[0], overlap, trackers).carry_out()
+        folder.update({"result": result, "finished": True})
         return result
 
 
@@ -129,44 +102,18 @@ def _read_validation(source: Source) -> Questions:
     return validation
 
 
-def _model_identity(method: Method, description: Description) -> dict[str, Any]:
-    network = build_network(description, method.customise)
-    method.check_fits(network, family_has_noam=any(True for _ in description.family.noam_weights(network)))
-    start = method.start
-    return {
-        "arithmetic": probe(network, description.sizes, description.family.task),
-        "start": start and [file_digest(start.weights_file(subtask)) for subtask in description.subtasks],
-    }
+def _has_finished(folder: RunFolder, plan: Plan) -> bool:
+    files = [folder.out / DESCRIPTION_FILE, *(weights_path(folder.out, name) for name in plan.description.subtasks)]
+    return folder.record.get("finished", False) and all(path.exists() for path in files)
 
 
-def _starter_method(
-    request: Request, circumstances: Circumstances, asked: Resolved, method: Method
-) -> dict[str, Method]:
-    """The starter is worth a try unless the user has said what the model is to be."""
-    is_designed = any(key.startswith(("model.", "perception.", "training.frozen")) for key in asked.chosen)
-    if is_designed or method.start or method.customise or request.preset not in (None, "small"):
-        return {}
-    if request.kind not in starters():
-        return {}
-    start = Start(locate_model(request.kind))
-    assert start.description
-    if start.description.extractors.vision != asked.settings.perception.vision:
-        return {}
-    settings = resolve_settings(request, replace(circumstances, start=start.description)).settings
-    settings = replace(settings, data=replace(settings.data, keep_answers=False))
-    return {"from the starter": Method(request.kind, start.description.network_format, settings, start)}
-
-
-def _record_inputs(
-    folder: RunFolder, resolved: Resolved, data: TrainingData, sources: Sequence[Source], start: Start | None
-) -> None:
-    folder.write("settings.json", portable(resolved.settings))
+def _record_inputs(folder: RunFolder, plan: Plan, sources: Sequence[Source]) -> None:
+    folder.write("settings.json", portable(plan.resolved.settings))
     held_out: dict[str, list[str | int]] = {}
-    for example in data.held:
+    for example in plan.data.held:
         held_out.setdefault(example.source, []).append(example.id)
     folder.write("held_out.json", held_out)
-    found = [entry for source in sources if (entry := source.to_json())]
-    inherited = start.sources if start and data.rehearsed.examples else []
-    folder.write(
-        SOURCES_FILE, found + [entry for entry in inherited if entry["data"] not in [f["data"] for f in found]]
-    )
+    found = {entry["data"]: entry for source in sources if (entry := source.to_json())}
+    if plan.method.start and plan.data.rehearsed.examples:  # so that the next update rehearses those too
+        found |= {entry["data"]: entry for entry in plan.method.start.sources if entry["data"] not in found}
+    folder.write(SOURCES_FILE, list(found.values()))
