@@ -40,8 +40,8 @@ class Method:
     start: Start | None = None
     customise: Customise | None = None
 
-    def lasting(self, epochs: int) -> "Method":
-        return replace(self, settings=replace(self.settings, training=replace(self.settings.training, epochs=epochs)))
+    def with_training(self, **changes: Any) -> "Method":
+        return replace(self, settings=replace(self.settings, training=replace(self.settings.training, **changes)))
 
     def untrained(self, train: SceneSet) -> Model:
         """A model that suits these questions, with its first weights."""

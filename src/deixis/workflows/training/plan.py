@@ -1,10 +1,13 @@
 """All that is settled before a run begins: its settings, its data, and what makes it this run and no other."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
 from deixis.checkpoint.description import Description
+from deixis.data.example import Example
 from deixis.files import file_digest
+from deixis.scoring.answers import consensus, match_key
 from deixis.training.arithmetic import probe
 from deixis.training.run_folder import RunFolder
 from deixis.workflows.loading import Customise, build_network, locate_model, starters
@@ -12,6 +15,11 @@ from deixis.workflows.settings import Circumstances, Request, Resolved, portable
 from deixis.workflows.training.data import LITTLE_DATA, Rows, TrainingData, gather
 from deixis.workflows.training.fitting import Method
 from deixis.workflows.training.start import Start
+from deixis.workflows.training.trials import shortened
+
+# Where this share of answers occurs only once, the list is far from whole, and the starter's own answers are kept.
+OPEN_ENDED = 0.2
+GENTLE_RATE = 0.25  # of the usual one, where the starting model's knowledge is to be kept
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,10 @@ def make_plan(
         identity |= data.identity(description.answers) | _model_identity(method, description)
         if folder.continues(identity):
             tries_several = bool(data.splits) and len(rows.train) <= LITTLE_DATA and settings.data.folds != 1
-            starts = _starter_method(request, circumstances, resolved, method) if tries_several else {}
+            starts = _starter_method(request, circumstances, resolved, method, rows) if tries_several else {}
             chooses_schedule = tries_several and settings.training.epochs is None
+            if len(data.rehearsed.examples) > len(data.train.examples) / 2:  # a small update should move little
+                method, chooses_schedule = _gentle(_short(method, data), resolved), False
             return Plan(resolved, data, method, description, identity, starts, chooses_schedule)
     # --force has given up the run that was there, so its rules no longer hold.
     return make_plan(folder, request, rows, start, validates, customise)
@@ -64,7 +74,7 @@ def _model_identity(method: Method, description: Description) -> dict[str, Any]:
 
 
 def _starter_method(
-    request: Request, circumstances: Circumstances, asked: Resolved, method: Method
+    request: Request, circumstances: Circumstances, asked: Resolved, method: Method, rows: Rows
 ) -> dict[str, Method]:
     """The starter is worth a try unless the user has said what the model is to be."""
     is_designed = any(key.startswith(("model.", "perception.", "training.frozen")) for key in asked.chosen)
@@ -77,5 +87,26 @@ def _starter_method(
     if start.description.extractors.vision != asked.settings.perception.vision:
         return {}
     settings = resolve_settings(request, replace(circumstances, start=start.description)).settings
-    settings = replace(settings, data=replace(settings.data, keep_answers=False))
-    return {"from the starter": Method(request.kind, start.description.network_format, settings, start)}
+    is_open_ended = _share_of_lone_answers(rows.train) >= OPEN_ENDED
+    settings = replace(settings, data=replace(settings.data, keep_answers=is_open_ended))
+    tuned = Method(request.kind, start.description.network_format, settings, start)
+    return {"from the starter": _gentle(tuned, asked) if is_open_ended else tuned}
+
+
+def _share_of_lone_answers(examples: Sequence[Example]) -> float:
+    """By Good and Turing's estimate, also the share of new questions whose answer training has never seen."""
+    counts = Counter(match_key(consensus(example.answers)) for example in examples if example.answers)
+    return sum(count == 1 for count in counts.values()) / len(examples)
+
+
+def _gentle(method: Method, asked: Resolved) -> Method:
+    if "training.rate" in asked.chosen:
+        return method
+    return method.with_training(rate=GENTLE_RATE * method.settings.training.rate)
+
+
+def _short(method: Method, data: TrainingData) -> Method:
+    training = method.settings.training
+    return method.with_training(
+        epochs=training.epochs or shortened(training.suited_to(len(data.train.examples)).epochs or 1)
+    )

@@ -23,6 +23,10 @@ SHORT_SCHEDULE = 1 / 3  # of the usual epochs
 CLEAR_LEAD = 0.05  # the p below which a short schedule is preferred; a long one also learns the rare rows
 
 
+def shortened(epochs: int) -> int:
+    return max(round(epochs * SHORT_SCHEDULE), 1)
+
+
 @dataclass(frozen=True)
 class Trial:
     name: str
@@ -46,7 +50,7 @@ class Trials:
 
     def best(self, starts: dict[str, Method], epochs: int, choose_schedule: bool) -> Trial:
         """The start is chosen on a short schedule, as that is cheaper; then the schedule."""
-        short = max(round(epochs * SHORT_SCHEDULE), 1) if choose_schedule else epochs
+        short = shortened(epochs) if choose_schedule else epochs
         leader = max((self._try(name, method, short) for name, method in starts.items()), key=lambda trial: trial.total)
         if short == epochs:
             return leader
@@ -56,7 +60,7 @@ class Trials:
         return leader if lead.difference > 0 and lead.p < CLEAR_LEAD else longer
 
     def _try(self, name: str, method: Method, epochs: int) -> Trial:
-        folder, method = self.run.inner / "trials" / f"{name.split()[-1]}-{epochs}", method.lasting(epochs)
+        folder, method = self.run.inner / "trials" / f"{name.split()[-1]}-{epochs}", method.with_training(epochs=epochs)
         guesses: list[Guess] = []
         for number, split in enumerate(self.data.splits, 1):
             note(
