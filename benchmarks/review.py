@@ -40,7 +40,7 @@ def wrong_labels(rows, work):
     for number in sorted(wrong):
         kind = next(kind for kind in kinds if rows[number]["answer"] in kind)
         rows[number] = rows[number] | {"answer": random.choice(sorted(kind - {rows[number]["answer"]}))}
-    first_tenth = reviewed(write_rows(work / "noisy.jsonl", rows), work, "noisy")[: len(rows) // 10]
+    first_tenth = reviewed(write_rows(work / "noisy.jsonl", rows), work, "noisy", **ONE_RUN)[: len(rows) // 10]
     found = sum(row["row"] - 1 in wrong for row in first_tenth)
     print(f"The first tenth of {len(rows):,} rows holds {found} of the {len(wrong)} wrong labels.", flush=True)
 

@@ -20,7 +20,7 @@ from deixis.workflows.training.start import Start
 MAX_UNREADABLE = 0.05  # more than this share of images points to a wrong folder, not to a few bad files
 LITTLE_DATA = 5000  # questions; a tenth of fewer is too few to judge by, and too many to spare
 FOLDS = 5
-ENOUGH_HELD_OUT = 1000  # questions; further folds are then not worth their time
+ENOUGH_HELD_OUT = 600  # questions; further folds are then not worth their time
 
 
 class Rows(NamedTuple):

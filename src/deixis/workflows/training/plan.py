@@ -1,6 +1,7 @@
 """All that is settled before a run begins: its settings, its data, and what makes it this run and no other."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
