@@ -83,6 +83,8 @@ def main(data, work):
 
     def train(name, files, start, epochs, seed=0, **changes):
         settings = SETTINGS | {"data.answers": str(work / "answers.json")} | changes
+        if start.is_dir():  # each stage names all that it learns from
+            settings["data.rehearsed"] = 0
         files, options = [work / f"{file}.jsonl" for file in files], {"val": work / "held_out.jsonl", "customise": hook}
         print(
             deixis.train(
