@@ -59,10 +59,22 @@ def test_boxes_are_listed_by_the_names_that_tags_use(cli, photos, tmp_path):
     assert "[dog1] names no box; the boxes are [diningtable1] [diningtable2]" in cli(*command, "Is [dog1] big?").stderr
 
 
-@pytest.mark.parametrize("question", ["¿De qué color es el gato?", "Welche Farbe hat die Katze?", "这是什么动物"])
-def test_another_language_is_an_unfamiliar_question(answerer, cat, question):
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is there no dog?",
+        "Isn't the cat gone?",
+        "¿De qué color es el gato?",
+        "Welche Farbe hat die Katze?",
+        "这是什么动物",
+    ],
+)
+def test_negation_or_another_language_is_an_unfamiliar_question(answerer, cat, question):
     answer = answerer.ask(cat, question)
-    assert (answer.unsure, answer.confidence < 0.3) == ("unfamiliar question", True)
+    assert (answer.unsure, answer.confidence < (0.5 if question.startswith("Is") else 0.3)) == (
+        "unfamiliar question",
+        True,
+    )
 
 
 def test_questions_that_no_picture_answers_are_mostly_unsure_in_wordings_that_training_never_used(answerer, cat):
@@ -76,6 +88,7 @@ def test_questions_that_no_picture_answers_are_mostly_unsure_in_wordings_that_tr
     ]
     assert sum(answerer.ask(cat, question).unsure is not None for question in questions) >= 5
     assert answerer.ask(cat, "What animal is this?").unsure is None
+    assert answerer.ask(cat, "Is there a cat, yes or no?").unsure != "unfamiliar question"
 
 
 def test_evidence_names_the_region_and_its_box_in_pixels(answerer, chooser, photos):

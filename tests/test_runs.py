@@ -31,6 +31,7 @@ def test_default_settings_learn_report_and_know_their_limits(cli, shapes, photos
     assert 0.5 < model.ask(shapes / "0.png", "What colour is this shape?").confidence <= 13 / 14
     for picture, question, reason in [
         (photos / "astronaut.png", "Is the shape red?", "unfamiliar picture"),
+        (shapes / "0.png", "Is the shape not red?", "unfamiliar question"),
         (shapes / "0.png", "Is the bride smiling?", "unfamiliar question"),
     ]:
         answer = model.ask(picture, question)

@@ -34,6 +34,7 @@ class Description:
     tags: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
     familiar_words: tuple[int, ...] = ()  # only from format 1: see format1/words.py
+    ignores_negation: bool = False  # measured of the starter, which has no landmarks to tell it so
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that belongs to this description
     format: int = FORMAT
     network_format: int = FORMAT  # that of the network's design: a model tuned from an old one keeps its design

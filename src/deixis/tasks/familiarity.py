@@ -3,6 +3,7 @@
 Each is a unit vector: the whole picture's features, or the mean of the question's words.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ MOST_LANDMARKS = 256
 REWORDING = 0.75
 # And pictures under a fixed camera may be more alike than this, but another day's light should not be flagged.
 SAME_SUBJECT = 0.8
+NEGATION = re.compile(
+    r"\b(not|never|without|neither|nor|nobody|nothing|none)\b|n ?['’] ?t\b|(?<!\bor )(?<!/)(?<!/ )\bno\b",  # not "yes or no"
+    re.IGNORECASE,
+)
 
 
 class Familiar(NamedTuple):
@@ -34,9 +39,15 @@ def picture_vector(scene: Scene) -> np.ndarray:
     return _unit(scene.features[0])
 
 
+def is_negated(question: str) -> bool:
+    return NEGATION.search(question) is not None
+
+
 def question_vectors(batcher: Batcher, wordings: Sequence[Sequence[str]]) -> np.ndarray:
+    """A "not" hardly moves a mean of words, yet reverses the answer. So a negated question points the other way."""
     rows = batcher.sentences(wordings) if batcher.sentences else map(batcher.words, wordings)
-    return _unit(np.array([words.astype(np.float32).mean(0) for words in rows]))
+    signs = np.array([-1 if is_negated(" ".join(words)) else 1 for words in wordings])
+    return _unit(signs[:, None] * np.array([words.astype(np.float32).mean(0) for words in rows]))
 
 
 def learn_pictures(vectors: np.ndarray, units: np.ndarray) -> Familiar:

@@ -19,7 +19,7 @@ from deixis.data.example import Example
 from deixis.data.images import ImageSource, Picture, read_picture
 from deixis.perception.loaded import Lexicon, lexicon, scene_reader
 from deixis.tasks.batches import Batcher
-from deixis.tasks.familiarity import Familiar, picture_vector, question_vectors
+from deixis.tasks.familiarity import Familiar, is_negated, picture_vector, question_vectors
 from deixis.tasks.task import Task
 from deixis.types import DeixisError, Scene
 from deixis.workflows.preparing import live_batcher
@@ -182,6 +182,9 @@ class Model(Respondent):
                 guess.doubt, guess.trust = "unfamiliar question", TRUST_IN_DOUBT
 
     def _add_format_1_doubt(self, guess: Guess, question: str) -> None:
-        guess.trust *= (trust := trust_in_wording(question, self._familiar_words))
+        trust = trust_in_wording(question, self._familiar_words)
+        if self.description.ignores_negation and is_negated(question):
+            trust = min(trust, TRUST_IN_DOUBT)
+        guess.trust *= trust
         if trust <= TRUST_IN_DOUBT:
             guess.doubt = "unfamiliar question"

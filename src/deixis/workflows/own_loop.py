@@ -94,7 +94,12 @@ def save(
     train, held = trained_on.scenes, held_out.scenes
     finished = calibrated(model, held.examples, model.guesses(held, Asking()), len(held.pictures()))
     finished = finished.changed(
-        scores=None, history={}, familiar_words=(), training_questions=len(train.examples), finished=True
+        scores=None,
+        history={},
+        familiar_words=(),
+        ignores_negation=False,
+        training_questions=len(train.examples),
+        finished=True,
     )
     keys = dict(zip(train.picture_digests(), train.picture_keys(), strict=True))
     finished.familiar = learn_familiar(finished, train, units_of(train, keys))
