@@ -21,8 +21,9 @@ MOST_LANDMARKS = 256
 REWORDING = 0.75
 # And pictures under a fixed camera may be more alike than this, but another day's light should not be flagged.
 SAME_SUBJECT = 0.8
+# The "no" of "yes or no" is none.
 NEGATION = re.compile(
-    r"\b(not|never|without|neither|nor|nobody|nothing|none)\b|n ?['’] ?t\b|(?<!\bor )(?<!/)(?<!/ )\bno\b",  # not "yes or no"
+    r"\b(not|never|without|neither|nor|nobody|nothing|none)\b|n ?['’] ?t\b|(?<!\bor )(?<!/)(?<!/ )\bno\b",
     re.IGNORECASE,
 )
 

@@ -18,7 +18,6 @@ from deixis.scoring.baselines import blind_scores
 from deixis.scoring.metrics import Outcome
 from deixis.training.run_folder import RunFolder
 from deixis.workflows.beliefs import write_beliefs
-from deixis.workflows.loading import load_own
 from deixis.workflows.model import Guess, Model
 from deixis.workflows.respondent import Asking
 from deixis.workflows.results import Result, outcome_of, picks_of
@@ -51,7 +50,7 @@ class Run:
         method, fitted, guesses = self._fit()
         model = calibrated(fitted.model, self.data.held, guesses, self.data.held_out_pictures())
         start = self.plan.method.start
-        old = load_own(start.path, customise=method.customise) if start and start.description else None
+        old = start.load(method.customise) if start else None
         if old and self.data.rehearsed.examples:
             model = _with_the_better_calibration(model, old.description)
         results = [model.result(e.question, guess, Asking()) for e, guess in zip(self.data.held, guesses, strict=True)]
@@ -82,11 +81,10 @@ class Run:
             return method, fitted, fitted.model.guesses(data.validation, Asking()) if data.validation else []
         starts = {"from the given model" if method.start else "from scratch": method} | self.plan.other_starts
         epochs = method.settings.training.suited_to(len(data.train.examples)).epochs or 1
-        best = Trials(data, self.folder, method.untrained(data.train), self._offer).best(
-            starts, epochs, self.plan.chooses_schedule
-        )
+        trials = Trials(data, self.folder, method.untrained(data.train), self._offer, self.trackers)
+        best = trials.best(starts, epochs, self.plan.chooses_schedule)
         note(f"Chosen: {best.method.settings.training.epochs} epochs {best.name}.")
-        if not data.cross_validated:
+        if not data.cross_validated:  # that trial is the model, and has only to be read back
             return best.method, best.method.fit(data.train, data.validation, best.folder, trial=True), best.guesses
         if self.folder.record.get("chosen") != best.folder.parent.name:  # a longer run may choose otherwise
             for subtask in ("answer", "rationale"):

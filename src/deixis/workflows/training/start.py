@@ -18,6 +18,8 @@ from deixis.locations import STARTER
 from deixis.progress import note
 from deixis.training.warm_start import carry_over, with_rows_for
 from deixis.types import DeixisError
+from deixis.workflows.loading import Customise, load_own
+from deixis.workflows.model import Model
 from deixis.workflows.sources import Source, is_labelled
 
 SOURCES_FILE = "sources.json"
@@ -56,6 +58,16 @@ class Start:
             except DeixisError as error:
                 note(f"Questions of {self.path} cannot be read again: {error}")
         return random.Random(0).sample(examples, most) if len(examples) > most else examples
+
+    def load(self, customise: Customise | None) -> Model | None:
+        """The model as it was. None for bare weights, or where another function than `customise` shaped it."""
+        if not self.description:
+            return None
+        try:
+            return load_own(self.path, customise=customise if self.description.customised_by else None)
+        except DeixisError as error:
+            note(f"The new model cannot be compared with {self.path}: {error}")
+            return None
 
     def weights_file(self, subtask: str) -> Path:
         if not self.description:

@@ -46,6 +46,7 @@ class Trials:
     run: RunFolder
     reader: Model  # any model of the task, to turn guesses into answers
     offer: Callable[[Model, Split, list[Guess]], None]  # is given the best model so far
+    trackers: Sequence[str]
     best_first_fold: float = -1
 
     def best(self, starts: dict[str, Method], epochs: int, choose_schedule: bool) -> Trial:
@@ -79,7 +80,8 @@ class Trials:
             guesses = msgspec.json.decode((folder / GUESSES_FILE).read_bytes(), type=list[Guess])
         else:
             # A fold's last epoch is used, as the final training will have nothing to choose an epoch by.
-            model = method.fit(split.train, self.data.validation, folder, trial=True).model
+            is_fold = self.data.cross_validated
+            model = method.fit(split.train, self.data.validation, folder, trial=is_fold, trackers=self.trackers).model
             guesses = model.guesses(split.held, Asking())
         if is_first and (total := sum(self._outcome(split.held.examples, guesses).earned)) > self.best_first_fold:
             self.best_first_fold = total
