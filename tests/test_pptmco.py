@@ -29,7 +29,7 @@ def floats(array):
     return torch.as_tensor(array).float()
 
 
-AS_PAPER = dict.fromkeys(["labels", "grounding", "focus"], False)
+AS_PAPER = dict.fromkeys(["grounding", "focus"], False)
 
 
 def pptmco_literally(model, task, index):

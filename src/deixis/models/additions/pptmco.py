@@ -1,13 +1,12 @@
-"""PPTMCO with what Deixis adds to it: the detector's labels, grounding, and focus."""
+"""PPTMCO with what Deixis adds to it: grounding and focus."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from deixis.models.additions.focus import Focus
-from deixis.models.additions.grounding import EVIDENCE_WIDTH, Grounding, Ties, extras_width, region_extras
+from deixis.models.additions.grounding import EVIDENCE_WIDTH, Grounding, Ties
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
 from deixis.models.layers import Linear, product
 from deixis.models.pptmco.config import PptmcoConfig
@@ -18,13 +17,12 @@ from deixis.models.ragged import take
 
 @dataclass(frozen=True)
 class ExtendedPptmcoConfig(PptmcoConfig):
-    labels: bool = True  # an object also knows its detected label, and how sure the detector was
     grounding: bool = True  # a plain word learns whether it is in the picture, and tags the objects that it names
     focus: bool = True  # the query picks objects, and each choice is matched to them
 
     @property
     def additions(self) -> list[str]:
-        return [name for name in ("labels", "grounding", "focus") if getattr(self, name)]
+        return [name for name in ("grounding", "focus") if getattr(self, name)]
 
 
 def build_pptmco(sizes: Sizes, config: ExtendedPptmcoConfig) -> Pptmco:
@@ -34,7 +32,6 @@ def build_pptmco(sizes: Sizes, config: ExtendedPptmcoConfig) -> Pptmco:
 class ExtendedPptmco(Pptmco):
     def __init__(self, sizes: Sizes, config: ExtendedPptmcoConfig) -> None:
         super().__init__(sizes, config)
-        self.labels = Linear(extras_width(sizes, True, False), config.width, bias=False) if config.labels else None
         self.grounding = Grounding(sizes) if config.grounding else None
         self.evidence = Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
         self.focus = Focus(sizes, config, config.grounding) if config.focus else None
@@ -42,8 +39,6 @@ class ExtendedPptmco(Pptmco):
     def forward(self, batch: ChoiceBatch) -> PptmcoOutput:
         regions = batch.regions
         objects = self.enhancer(regions)
-        if self.labels:
-            objects = objects + self.labels(torch.cat(region_extras(regions, True, False), -1))
         concepts = self.grounding.concepts(regions) if self.grounding else None
 
         def read(text: Sentences, tags: Tensor, images: np.ndarray) -> tuple[Tensor, Ties | None]:

@@ -12,7 +12,7 @@ from deixis.models.family import Family, Preset
 from deixis.models.pptmco.model import Pptmco
 
 SMALL = ExtendedPptmcoConfig()
-SMALL_PAPER = replace(SMALL, labels=False, grounding=False, focus=False)
+SMALL_PAPER = replace(SMALL, grounding=False, focus=False)
 PAPER = replace(
     SMALL_PAPER,
     width=512,
@@ -77,10 +77,7 @@ PPTMCO = Family(
     },
     knock_outs=knock_outs,
     depends_on={"model.alpha": "depth_attention"},
-    without_input={
-        "depth": {"model.positions": "2d", "model.depth_attention": False},
-        "labels": {"model.labels": False},
-    },
+    without_input={"depth": {"model.positions": "2d", "model.depth_attention": False}},
     reads_sentences=lambda config: True,
     noam_weights=_transformer_weights,
 )

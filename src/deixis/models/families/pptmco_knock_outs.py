@@ -28,7 +28,7 @@ def knock_outs(config: ExtendedPptmcoConfig) -> dict[str, KnockOut]:
     ways["tags"] = _changing_batches(_untagged)
     if config.focus:  # without it, the paper's score is the only one
         ways["paper-score"] = lambda network: _silence(network.head)
-    additions: dict[str, KnockOut] = {"labels": _no_labels, "grounding": _no_grounding, "focus": _no_focus}
+    additions: dict[str, KnockOut] = {"grounding": _no_grounding, "focus": _no_focus}
     return ways | {name: additions[name] for name in config.additions}
 
 
@@ -63,10 +63,6 @@ def _stop_attending(branch: Branch) -> None:
     """A choice's words still pass through the branch, but read nothing there."""
     for layer in branch.layers:
         _silence(layer.get_submodule("out"))
-
-
-def _no_labels(network: ExtendedPptmco) -> None:
-    network.labels = None
 
 
 def _no_grounding(network: ExtendedPptmco) -> None:
