@@ -11,13 +11,18 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-import deixis
+from benchmarks.pptmco_runs import report, trained
 from deixis.data.boxes import box_fractions
 from deixis.data.questions import read_questions
 from deixis.types import box_names
 from recipes.coco import write_rows
 
-PAIRS_AN_IMAGE, CLEAR_GAP = 12, 0.1
+PAIRS_AN_IMAGE, CLEAR_GAP, EPOCHS = 12, 0.1, 3
+VARIANTS = {
+    "eq10-as-published": {"training.pemrc_quick_start": False},
+    "no-pemrc": {"training.pemrc": False},
+    "no-depth": {"model.positions": "2d", "model.depth_attention": False},
+}
 
 
 def nearness(depth, box):
@@ -43,21 +48,13 @@ def questions(data, split, random):
             yield about | {"choices": [tags[a], tags[b]], "label": int(values[b] > values[a])}
 
 
-def hide_appearance(network):
-    """The depth head reads only DINOv2's features, so a model that sees those has the same depth to learn from."""
-    network.enhancer.appearance.register_forward_pre_hook(lambda _, inputs: 0 * inputs[0])
-
-
 def main(data, work):
     train, val = (
         write_rows(work / f"nearer-{split}.jsonl", questions(data, split, Random(0))) for split in ("train", "val")
     )
-    for seen, customise in {"": None, "-no-appearance": hide_appearance}.items():
-        for name, settings in {"2d": {"positions": "2d", "depth_attention": False}, "full": {}}.items():
-            out, options = work / f"nearer-{name}{seen}", {"settings": settings, "customise": customise}
-            deixis.train("pptmco", train, out, preset="small-paper", epochs=6, **options)
-            result = deixis.evaluate(val, deixis.load(out, customise=customise))
-            print(f"{name}{seen}: {result['q_a']:.1f}% of {result['questions']:,}", flush=True)
+    report("full", val, trained(train, work / "nearer", EPOCHS), knock_out=True)
+    for name, settings in VARIANTS.items():
+        report(name, val, trained(train, work / f"nearer-{name}", EPOCHS, settings=settings))
 
 
 if __name__ == "__main__":

@@ -76,10 +76,11 @@ def with_captions(rows, photos, random):
         yield row | {"rationales": rationales, "rationale_label": images.index(row["image"])}
 
 
-def about_hidden_labels(photo, random, questions=8, ways=2):
-    """Asks "What is [thing2]?", with every box labelled "thing". A photo with under `ways` kinds of thing gives none.
+def about_hidden_labels(photo, random, questions=8, ways=2, absent=()):
+    """Asks "What is [thing2]?", with every box labelled "thing". A photo with too few kinds of thing gives none.
 
     The wrong choices name other things in the same photo, so only the tag's own object tells them from the right one.
+    Where the photo has too few, they are made up from `absent`.
     """
     width, height = Image.open(photo.image).size
     labels, boxes = [], []
@@ -89,12 +90,14 @@ def about_hidden_labels(photo, random, questions=8, ways=2):
             labels.append(entry["label"])
             boxes.append({"label": "thing", "box": [left * width, top * height, right * width, bottom * height]})
     kinds = sorted(set(labels))
-    if len(kinds) < ways:
+    absent = [label for label in absent if label not in kinds]
+    if len(kinds) + len(absent) < ways:
         return
     # Each kind is asked about as often as the others, or the commonest would be a good guess.
     for kind in random.sample(kinds, min(questions, len(kinds))):
         number = random.choice([number for number, label in enumerate(labels, 1) if label == kind])
-        wrong = random.sample([other for other in kinds if other != kind], ways - 1)
+        wrong = random.sample([other for other in kinds if other != kind], min(ways, len(kinds)) - 1)
+        wrong += random.sample(absent, ways - 1 - len(wrong))
         choices = random.sample([kind, *wrong], ways)
         asked = {"question": f"What is [thing{number}]?", "choices": choices, "label": choices.index(kind)}
         yield {"image": photo.image, "boxes": boxes} | asked
