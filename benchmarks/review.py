@@ -13,7 +13,7 @@ import deixis
 from recipes.coco import read_rows, write_rows
 
 PICTURES, WRONG_SHARE = 200, 0.07
-POOL_PICTURES, FIRST_LABELS, MORE_LABELS, SEEDS = 140, 100, 100, 3
+POOL_PICTURES, FIRST_LABELS, MORE_LABELS, SEEDS = 140, 100, 100, 2
 ONE_RUN = {"val": "none"}  # the default length of training, without the trials before it
 
 

@@ -39,6 +39,7 @@ class Method:
     settings: Settings[Any]
     start: Start | None = None
     customise: Customise | None = None
+    is_gentle: bool = False  # it is to keep what its start knows, which a long schedule would wear away
 
     def with_training(self, **changes: Any) -> "Method":
         return replace(self, settings=replace(self.settings, training=replace(self.settings.training, **changes)))

@@ -101,9 +101,8 @@ def _share_of_lone_answers(examples: Sequence[Example]) -> float:
 
 
 def _gentle(method: Method, asked: Resolved) -> Method:
-    if "training.rate" in asked.chosen:
-        return method
-    return method.with_training(rate=GENTLE_RATE * method.settings.training.rate)
+    rate = method.settings.training.rate * (1 if "training.rate" in asked.chosen else GENTLE_RATE)
+    return replace(method.with_training(rate=rate), is_gentle=True)
 
 
 def _short(method: Method, data: TrainingData) -> Method:

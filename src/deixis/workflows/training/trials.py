@@ -53,7 +53,7 @@ class Trials:
         """The start is chosen on a short schedule, as that is cheaper; then the schedule."""
         short = shortened(epochs) if choose_schedule else epochs
         leader = max((self._try(name, method, short) for name, method in starts.items()), key=lambda trial: trial.total)
-        if short == epochs:
+        if short == epochs or leader.method.is_gentle:
             return leader
         longer = self._try(leader.name, leader.method, epochs)
         pictures = [example.image for example in self.data.held]
