@@ -27,7 +27,7 @@ def summarise_data(
         lines["Rehearsed"] = f"{len(data.rehearsed.examples):,} of those are the starting model's own"
     if held:
         lines["Validation"] = f"{len(held):,} questions on {data.held_out_pictures():,} images"
-        lines["Validation"] += f" of those, held out in {len(data.splits)} folds" * data.cross_validated
+        lines["Validation"] += " of those, held out for cross-validation" * data.cross_validated
         lines["Images shared"] = f"{overlap['images']:,} between training and validation"
     if overlap["groups"] is not None:
         lines["Groups shared"] = f"{overlap['groups']:,} between training and validation"
