@@ -56,7 +56,7 @@ def flagged(model, rows, reason, path):
 
 def unfamiliar(model, data, tables, work):
     rooms = read_rows(tables["test"])
-    question, room = rooms[0]["question"], rooms[0]["image"]
+    question, room = rooms[0]["question"], read_rows(tables["all"])[0]["image"]
     outdoor = {photo.image for photo in read_photos(data / "coco/labels_val.jsonl") if OUTDOOR & set(photo.labels)}
     outdoor = sorted(outdoor)[:OUTDOOR_PHOTOS]
     others = [row["question"] for row in read_rows(data / "coco/val.jsonl") if row["image"] in outdoor]

@@ -22,7 +22,9 @@ def test_default_settings_learn_report_and_know_their_limits(cli, shapes, photos
     assert result["scores"]["accuracy"] == 100 > result["without_image"]["accuracy"]
     assert result["scores"]["questions"] == 24 and 70 < result["scores"]["interval"][0] < 100
     assert result["lookups"]["most similar question"] < 100
-    assert re.search(r"Training: +24 questions on 12 images\nValidation: .* cross-validation\nImages shared: +0", done.stderr)
+    assert re.search(
+        r"Training: +24 questions on 12 images\nValidation: .* cross-validation\nImages shared: +0", done.stderr
+    )
     assert "from the starter" in done.stderr and "Recall" in (tmp_path / "report.html").read_text()
     scores = deixis.evaluate(shapes / "open.jsonl", tmp_path)
     assert (scores["images"], scores["images_trained_on"], scores["unsure"]) == (12, 12, {})

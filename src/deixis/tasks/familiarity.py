@@ -14,7 +14,8 @@ from deixis.types import Scene
 
 FOLDS = 5
 # The shares of new pictures and questions that are flagged although they are like those of training.
-FLAGGED_PICTURES, FLAGGED_QUESTIONS = 0.03, 0.05
+# Training often has several views of one place, so new places are flagged more often than this says.
+FLAGGED_PICTURES, FLAGGED_QUESTIONS = 0.01, 0.05
 PICTURES_A_LANDMARK, FEWEST_PICTURES_A_LANDMARK = 6, 2  # a landmark is a mean, so that it is no one picture
 MOST_LANDMARKS = 256
 # Rewordings of a question are at least this alike. It matters where every picture had the same few questions.
