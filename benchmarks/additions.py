@@ -2,7 +2,7 @@
 
 DATA holds coco/. WORK takes the tables and the runs; the same command again resumes.
 `people` trains `small` on people's questions, and knocks out each part of it in turn.
-`skills` trains it on a few questions of the kinds that the region's extra inputs are for, leaving out one at a time.
+`skills` trains it on a few questions of the kinds that the slightest additions are for, leaving out one at a time.
 """
 
 import sys
@@ -16,8 +16,8 @@ from recipes.coco import read_photos, read_rows, scenes_of, write_rows
 
 PLAIN_RUN = {"data.folds": 1}
 PEOPLE_SETTINGS, PEOPLE_EPOCHS = PLAIN_RUN | {"training.batch_size": 128}, 2
-SKILL_ADDITIONS = "labels", "colour", "depth", "counting"
-QUESTIONS_A_SKILL, SKILL_EPOCHS, SEEDS = 600, 6, 2
+SKILL_ADDITIONS = "colour", "counting"
+QUESTIONS_A_SKILL, SKILL_EPOCHS, SEEDS = 600, 5, 1
 
 
 def people(coco, work):

@@ -1,17 +1,15 @@
-"""What our GRU and dropout save STCGN on a CPU, against torch's: python -m benchmarks.own_layers [PRESET...]
+"""What our GRU saves STCGN on a CPU, against torch's: python -m benchmarks.own_layers [PRESET...]
 
 Whole training steps on random data shaped like VQA v2's, in CPU time. The variants take turns, so that they meet the
-same load.
+same load, and each one's fastest quarter of steps is averaged, as other work only ever slows a step.
 """
 
-import statistics
 import sys
 import time
 from contextlib import nullcontext
 from unittest.mock import patch
 
 import numpy as np
-from torch import nn
 
 from benchmarks.training_speed import SIZES, vqa_like
 from deixis.models import layers
@@ -20,11 +18,10 @@ from deixis.tasks.batches import batch_order
 from deixis.training.config import TrainingConfig
 from deixis.training.loop import Trainer
 
-BATCH, REPEATS = 128, 9
+BATCH, REPEATS = 128, 24
 VARIANTS = {
     "ours": nullcontext,
     "torch's GRU": lambda: patch.object(layers, "_recur_on_cpu", layers.recur_by_torch),
-    "torch's dropout": lambda: patch.object(layers.Dropout, "forward", nn.Dropout.forward),
 }
 
 
@@ -40,7 +37,7 @@ def step_seconds(preset, repeats=REPEATS):
                 start = time.process_time()
                 trainer.step(pieces, BATCH)
                 times[name].append(time.process_time() - start)
-    return {name: round(statistics.median(seconds), 3) for name, seconds in times.items()}
+    return {name: round(float(np.mean(sorted(seconds)[: repeats // 4])), 3) for name, seconds in times.items()}
 
 
 if __name__ == "__main__":

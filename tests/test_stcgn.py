@@ -114,11 +114,10 @@ def test_each_knock_out_changes_its_copy_and_not_the_original(changes):
     assert torch.equal(model(batch).logits, whole)
 
 
-@pytest.mark.parametrize(("name", "field"), [("depth", "z"), ("colours", "colours")])
-def test_a_model_without_an_input_keeps_it_out_of_its_regions(name, field):
-    changes = {key.removeprefix("model."): value for key, value in FAMILY.without_input[name].items()}
+def test_a_model_without_colours_keeps_them_out_of_its_regions():
+    changes = {key.removeprefix("model."): value for key, value in FAMILY.without_input["colours"].items()}
     regions = tiny.open_task(4).inputs(np.arange(4)).regions
-    other = replace(regions, **{field: getattr(regions, field).flip(0)})
+    other = replace(regions, colours=regions.colours.flip(0))
     without, having = tiny.stcgn(**changes).regions, tiny.stcgn().regions
     assert torch.equal(without(regions), without(other))
     assert not torch.equal(having(regions), having(other))

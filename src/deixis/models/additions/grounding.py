@@ -24,7 +24,7 @@ SURE, FAIRLY_SURE = 8, 4
 # A word names a label at first where their cosine is over this: "dogs" and dog are, "cat" and dog are not.
 NAMING_COSINE, NAMING_SHARPNESS = 0.72, 16
 # Gains that make each input about as loud as features of variance 1, since a layer hears a faint one only slowly.
-COLOUR_GAIN, LABEL_GAIN, DETECTED_GAIN, WORD_GAIN = 8, 12, 10, 4
+COLOUR_GAIN, DETECTED_GAIN, WORD_GAIN = 8, 10, 4
 USUAL_COLOUR = 0.1  # about the mean root of a bin's share
 
 
@@ -108,18 +108,3 @@ def count_bump(count: Tensor) -> Tensor:
     """S COUNT_BUMPS: a soft count as a bump among 0 to 10, which one linear layer can read."""
     distances = count.clamp(max=COUNT_BUMPS - 1)[:, None] - torch.arange(COUNT_BUMPS, device=count.device)
     return BUMP_HEIGHT * (-BUMP_SHARPNESS * distances**2).exp()
-
-
-def region_extras(regions: Regions, labels: bool, colour: bool) -> list[Tensor]:
-    """What perception knows of a region beyond its appearance, each at about unit variance."""
-    extras = []
-    if labels:
-        scores = regions.scores[:, None]
-        extras += [functional.normalize(regions.labels) * scores * LABEL_GAIN, 2 * scores, 4 * scores**SURE]
-    if colour:
-        extras.append(COLOUR_GAIN * regions.colours.sqrt())
-    return extras
-
-
-def extras_width(sizes: Sizes, labels: bool, colour: bool) -> int:
-    return labels * (sizes.words + 2) + colour * COLOUR_BINS

@@ -8,36 +8,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.additions.grounding import Grounding, Subject, Ties, extras_width, region_extras
+from deixis.models.additions.grounding import COLOUR_GAIN, Grounding, Subject, Ties
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
 from deixis.models.additions.stcgn_parts import AnswerVectors, Counter, Naming, SentenceVectors, Sightings
-from deixis.models.geometry import box_features
 from deixis.models.inputs import OpenBatch, Regions, Sizes
-from deixis.models.layers import Dropout, Linear, dense, normalise
+from deixis.models.layers import Linear, dense, normalise
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.model import BOX_GAIN, RegionEncoder, Stcgn, StcgnOutput
+from deixis.types import COLOUR_BINS
 
 LABEL_POINTER_GAIN = 4  # brings a label's unit vector to the length of a concept
 
 
 class DescribedRegions(RegionEncoder):
-    """The v of Eq. 8, with all that perception knows of a region."""
+    """The v of Eq. 8, with a region's colours."""
 
     def __init__(self, sizes: Sizes, config: ExtendedStcgnConfig) -> None:
         nn.Module.__init__(self)
         self.config = config
-        joined = sizes.features + 4 + 6 * config.depth + extras_width(sizes, config.labels, config.colour)
+        joined = sizes.features + 4 + COLOUR_BINS * config.colour
         self.width = config.region_width or joined
         self.project = dense(joined, self.width) if config.region_width else nn.Identity()
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, regions: Regions) -> Tensor:
-        position = regions.boxes
-        if self.config.depth:
-            position = torch.cat([position, box_features(regions.boxes, regions.z)], -1)
-        extras = region_extras(regions, self.config.labels, self.config.colour)
-        joined = torch.cat([self.dropout(normalise(regions.features)), BOX_GAIN * (position - 0.5), *extras], -1)
-        return normalise(self.project(joined))
+        parts = [self.dropout(normalise(regions.features)), BOX_GAIN * (regions.boxes - 0.5)]
+        if self.config.colour:
+            parts.append(COLOUR_GAIN * regions.colours.sqrt())
+        return normalise(self.project(torch.cat(parts, -1)))
 
 
 class ExtendedStcgn(Stcgn):
@@ -50,7 +48,7 @@ class ExtendedStcgn(Stcgn):
         self.sentences = SentenceVectors(sizes, phrase_width, config) if config.sentence_vectors else None
         if config.grounding:
             self.grounding = Grounding(sizes)
-            self.sightings = Sightings(phrase_width, config.depth)
+            self.sightings = Sightings(phrase_width)
             self.naming = Naming(config)
             self.subject = Subject(2 * config.gru_width)
         self.counter = Counter(config) if config.counting else None

@@ -11,9 +11,7 @@ class ExtendedStcgnConfig(StcgnConfig):
     answer_vectors: bool = False
     sentence_vectors: bool = False
     shortcut: bool = False
-    labels: bool = False
     colour: bool = False
-    depth: bool = False
     counting: bool = False
     softmax_loss: float = 0  # the weight of a cross-entropy term, which the task adds to Eq. 14
 
@@ -23,4 +21,4 @@ class ExtendedStcgnConfig(StcgnConfig):
         return [name for name in ADDITIONS if getattr(self, name)]
 
 
-ADDITIONS = "grounding", "answer_vectors", "sentence_vectors", "shortcut", "labels", "colour", "depth", "counting"
+ADDITIONS = "grounding", "answer_vectors", "sentence_vectors", "shortcut", "colour", "counting"

@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from deixis.models.additions.grounding import COUNT_BUMPS, EVIDENCE_WIDTH, SURE, Ties, count_bump
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
-from deixis.models.geometry import box_features
 from deixis.models.inputs import Regions, Sizes, Trees
-from deixis.models.layers import Dropout, Linear, normalise, product, row_by_row
+from deixis.models.layers import Linear, normalise, product, row_by_row
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.model import BOX_GAIN
 
@@ -22,7 +21,7 @@ class SentenceVectors(nn.Module):
 
     def __init__(self, sizes: Sizes, phrase_width: int, config: ExtendedStcgnConfig) -> None:
         super().__init__()
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
         self.in_context = Linear(sizes.sentences, phrase_width)
         self.gist = Linear(sizes.sentences, 2 * config.gru_width)
 
@@ -37,16 +36,15 @@ class Sightings(nn.Module):
 
     NOTHING_NAMED = 0.05  # a word with much less than this tie to all objects is placed at the centre
 
-    def __init__(self, phrase_width: int, depth: bool) -> None:
+    def __init__(self, phrase_width: int) -> None:
         super().__init__()
-        self.axes = 3 if depth else 2
-        self.project = Linear(EVIDENCE_WIDTH + self.axes, phrase_width)
+        self.project = Linear(EVIDENCE_WIDTH + 2, phrase_width)  # and a place's x and y
 
     def forward(self, ties: Ties, scene: Regions, words: Ragged, rows: Tensor) -> Tensor:
         """`rows`, B K, are each question's regions."""
         shares = ties.named * take(scene.scores, rows)[:, None] ** SURE
         shares = shares / (shares.sum(-1, keepdim=True) + self.NOTHING_NAMED)
-        centres = box_features(scene.boxes, scene.z)[:, : self.axes] - 0.5
+        centres = (scene.boxes[:, :2] + scene.boxes[:, 2:]) / 2 - 0.5
         places = words.pack(product(shares, take(centres, rows)))
         return self.project(torch.cat([ties.evidence, BOX_GAIN * places], -1))
 

@@ -54,9 +54,7 @@ SMALL = ExtendedStcgnConfig(
     answer_vectors=True,
     sentence_vectors=True,
     shortcut=True,
-    labels=True,
     colour=True,
-    depth=True,
     counting=True,
     softmax_loss=1,
 )
@@ -95,8 +93,7 @@ STCGN = Family(
     },
     knock_outs=knock_outs,
     without_input={
-        "depth": {"model.depth": False},
-        "labels": {"model.labels": False, "model.counting": False},
+        "labels": {"model.counting": False},
         "colours": {"model.colour": False},
     },
     depends_on={"model.rounds": "mpn"},

@@ -29,9 +29,7 @@ def knock_outs(config: ExtendedStcgnConfig) -> dict[str, KnockOut]:
         "answer vectors": (config.answer_vectors, _changing_output("answers", _mean)),
         "sentence vectors": (config.sentence_vectors, _changing_output("sentences", _mean_of_each)),
         "shortcut": (config.shortcut and config.tcn, _changing_output("shortcut", _mean)),
-        "labels": (config.labels, _hiding_from_regions("labels")),
-        "colour": (config.colour, _hiding_from_regions("colours")),
-        "depth": (config.depth, _without_depth),
+        "colour": (config.colour, _without_colour),
         "counting": (config.counting, _changing_output("counter", _mean)),
     }
     return {name: knock_out for name, (is_there, knock_out) in parts.items() if is_there}
@@ -77,22 +75,11 @@ def _without_grounding(network: nn.Module) -> None:
     _changing_output("grounding", untie)(network)
 
 
-def _hiding_from_regions(field: str) -> KnockOut:
-    """From the v of Eq. 8 alone. Grounding still reads it."""
+def _without_colour(network: nn.Module) -> None:
+    """In the v of Eq. 8 alone. Grounding still reads it."""
 
-    def hide(_: nn.Module, inputs: tuple[Any]) -> tuple[Any]:
+    def blur(_: nn.Module, inputs: tuple[Any]) -> tuple[Any]:
         (regions,) = inputs
-        return (replace(regions, **{field: _mean(getattr(regions, field))}),)
+        return (replace(regions, colours=_mean(regions.colours)),)
 
-    def knock_out(network: nn.Module) -> None:
-        network.get_submodule("regions").register_forward_pre_hook(hide)
-
-    return knock_out
-
-
-def _without_depth(network: nn.Module) -> None:
-    def flatten(_: nn.Module, inputs: tuple[Any]) -> tuple[Any]:
-        (batch,) = inputs
-        return (replace(batch, regions=replace(batch.regions, z=_mean(batch.regions.z))),)
-
-    network.register_forward_pre_hook(flatten)
+    network.get_submodule("regions").register_forward_pre_hook(blur)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from deixis.models.inputs import OpenBatch, Regions, Sizes
-from deixis.models.layers import Dropout, Readout, dense, normalise
+from deixis.models.layers import Readout, dense, normalise
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.config import StcgnConfig
 from deixis.models.stcgn.messages import Instruction, MessagePassing
@@ -36,7 +36,7 @@ class RegionEncoder(nn.Module):
         joined = sizes.features + 4
         self.width = config.region_width or joined
         self.project = dense(joined, self.width) if config.region_width else nn.Identity()
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, regions: Regions) -> Tensor:
         joined = torch.cat([normalise(regions.features), BOX_GAIN * (regions.boxes - 0.5)], -1)
@@ -71,7 +71,7 @@ class Stcgn(nn.Module):
             self.without_messages = dense(self.regions.width, config.context_width)
         self.attention = TopDownAttention(config) if config.sha else None
         self.w17 = dense(config.context_width + 2 * config.gru_width, config.classifier_width)
-        self.dropout = Dropout(config.classifier_dropout)
+        self.dropout = nn.Dropout(config.classifier_dropout)
         self.w16 = Readout(config.classifier_width, sizes.answers)
         # Start from "rarely right", or the first steps go on learning just that.
         nn.init.constant_(self.w16.bias, -math.log(sizes.answers + 1))

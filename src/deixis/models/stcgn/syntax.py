@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.inputs import Sizes, Trees
-from deixis.models.layers import Dropout, dense, normalise, recur
+from deixis.models.layers import dense, normalise, recur
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.config import StcgnConfig
 from deixis.models.stcgn.trees import dependencies, subtrees
@@ -31,7 +31,7 @@ class WordEncoder(nn.Module):
         super().__init__()
         self.width = config.word_width or sizes.words
         self.project = dense(sizes.words, self.width) if config.word_width else nn.Identity()
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, words: Tensor) -> Tensor:
         return self.dropout(normalise(self.project(normalise(words))))
