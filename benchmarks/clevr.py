@@ -1,4 +1,4 @@
-"""The paper's STCGN on CLEVR: python -m benchmarks.clevr DATA WORK [one-hop] [variants] [longer]
+"""The paper's STCGN on CLEVR: python -m benchmarks.clevr DATA WORK [one-hop] [sweep] [long-VARIANT...]
 
 DATA holds clevr/, whose scenes list their objects. They are imported as features, so this measures reasoning alone.
 WORK takes the tables and the runs; the same command again resumes.
@@ -7,7 +7,9 @@ WORK takes the tables and the runs; the same command again resumes.
 import base64
 import json
 import sys
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +31,27 @@ VARIANTS = {
     "no-tcn": {"model.tcn": False},
     **{f"rounds-{rounds}": {"model.rounds": rounds} for rounds in (1, 2, 6)},
 }
-SETTINGS = {"training.batch_size": 128, "training.weight_decay": 0.1}
-# Each variant's tables and epochs, in turn: what the words mean, then counting and comparing, then CLEVR's wordings.
-LESSONS = {"first": 2, "drills": 1, "half": 1}
-ONE_HOP_EPOCHS, LONGER_EPOCHS = 8, 2
-DRILLS, DRILLS_REHEARSED = 120_000, 30_000
+
+
+class Lesson(NamedTuple):
+    """One run of training, which starts from the weights of the lesson before it."""
+
+    table: str
+    epochs: int
+    batch_size: int = 128
+    weight_decay: float = 0.1
+
+
+SWEEP_COURSE = [Lesson("queries", 2)]
+# What the words mean; CLEVR's wordings; counting and comparing; then all of it together.
+LONG_COURSE = [
+    Lesson("first", 3, weight_decay=0.05),
+    Lesson("real", 1, weight_decay=0.05),
+    Lesson("drills", 1, weight_decay=0.05),
+    Lesson("all", 3, batch_size=256, weight_decay=0.15),
+]
+ONE_HOP_EPOCHS = 8
+DRILLS = 120_000
 
 
 def read_rows(path):
@@ -69,21 +87,20 @@ def prepare(clevr, work):
     rows = read_rows(clevr / "train.jsonl")
     short = [row for row in rows if row["question_type"] in SHORT]
     real, real_held = split(rows, HELD_OUT_FROM)
-    five_copies = [row for row in real if int(row["image"][-1]) % 2 == 0]
+    queries = [row for row in short if row["answer"] in ATTRIBUTES]
     training_scenes = scenes[:HELD_OUT_FROM]
-    drilled = drills(training_scenes, DRILLS)
     tables = {  # to train on, and held out
         "short": split(short, SHORT_HELD_OUT_FROM),
-        "first": split([row for row in short if row["answer"] in ATTRIBUTES], HELD_OUT_FROM),
-        "drills": (drilled, real_held),
-        "half": (five_copies + drilled[:DRILLS_REHEARSED], real_held),
+        "queries": split(queries, SHORT_HELD_OUT_FROM),
+        "first": split(queries, HELD_OUT_FROM),
+        "real": (real, real_held),
+        "drills": (drills(training_scenes, DRILLS), real_held),
         "all": (real + drills(training_scenes, DRILLS, seed=2), real_held),
     }
     for name, (training, held) in tables.items():
         write_rows(work / f"{name}.jsonl", training)
         write_rows(work / f"{name}-held.jsonl", held)
-    queries = [row for row in tables["short"][1] if row["answer"] in ATTRIBUTES and row["question_type"] == "one_hop"]
-    write_rows(work / "one-hop-queries.jsonl", queries)
+    write_rows(work / "one-hop-queries.jsonl", [r for r in tables["queries"][1] if r["question_type"] == "one_hop"])
     (work / "answers.json").write_text(json.dumps(sorted({row["answer"] for row in rows})))
 
 
@@ -103,36 +120,38 @@ def one_hop(clevr, work):
     print("one-hop queries:", deixis.evaluate(work / "one-hop-queries.jsonl", model)["accuracy"], flush=True)
 
 
-def settings_of(work, name):
-    return SETTINGS | VARIANTS[name] | {"data.answers": str(work / "answers.json")}
-
-
-def variant(work, name):
+def taught(work, name, course, changes):
     model = None
-    for table, epochs in LESSONS.items():
-        model = train(work, f"{name}/{table}", table, epochs, settings_of(work, name), start=model)
+    for table, epochs, batch_size, weight_decay in course:
+        settings = {"batch_size": batch_size, "weight_decay": weight_decay, "data.answers": str(work / "answers.json")}
+        model = train(work, f"{name}/{table}", table, epochs, settings | changes, start=model)
     return model
 
 
-def variants(clevr, work):
-    for name in VARIANTS:
-        scores = deixis.evaluate(clevr / "val.jsonl", variant(work, name))
-        print(name, scores["accuracy"], scores["interval"], flush=True)
+def sweep(clevr, work):
+    """Every variant, briefly, on the short questions that ask for an attribute."""
+    for name, changes in VARIANTS.items():
+        model = taught(work, name, SWEEP_COURSE, changes)
+        print(name, deixis.evaluate(work / "one-hop-queries.jsonl", model)["accuracy"], flush=True)
 
 
-def longer(clevr, work):
-    model = train(work, "longer", "all", LONGER_EPOCHS, settings_of(work, "full"), start=variant(work, "full"))
-    print("longer", deixis.evaluate(clevr / "val.jsonl", model, knock_out=True), flush=True)
+def long_course(name, clevr, work):
+    model = taught(work, f"long-{name}", LONG_COURSE, VARIANTS[name])
+    scores = deixis.evaluate(clevr / "val.jsonl", model, knock_out=name == "full")
+    print(name, scores["accuracy"], scores["interval"], scores["by_answer_type"], flush=True)
+    for part, knocked_out in scores.get("knocked_out", {}).items():
+        print(f"  {part} knocked out:", knocked_out["scores"]["accuracy"], flush=True)
 
 
-STUDIES = {"one-hop": one_hop, "variants": variants, "longer": longer}
+STUDIES = {"one-hop": one_hop, "sweep": sweep} | {f"long-{name}": partial(long_course, name) for name in VARIANTS}
+USUAL_STUDIES = "one-hop", "sweep", "long-full", "long-no-mpn"
 
 
 def main(data, work, *studies):
     clevr, work = Path(data) / "clevr", Path(work)
     if not (work / "answers.json").exists():
         prepare(clevr, work)
-    for name in studies or STUDIES:
+    for name in studies or USUAL_STUDIES:
         STUDIES[name](clevr, work)
 
 
