@@ -21,7 +21,8 @@ def without_pictures(network):
         (batch,) = inputs
         fields = {name: 0 * values[:1] for name, values in vars(batch.regions).items() if name != "layout"}
         regions = Regions(Ragged(np.ones(1), batch.regions.layout.device), **fields)
-        return (replace(batch, regions=regions, images=np.zeros_like(batch.images)),)
+        queries, choices = (replace(text, tagged=0 * text.tagged) for text in (batch.queries, batch.choices))
+        return (replace(batch, regions=regions, images=0 * batch.images, queries=queries, choices=choices),)
 
     network.register_forward_pre_hook(blank)
 
