@@ -43,8 +43,8 @@ def test_eval_says_what_each_module_of_a_starter_is_worth(shapes, cli, name, mod
 def test_the_own_loop_in_the_docs_trains_and_saves_a_model(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [row | {"image": str(data.with_name(row["image"]))} for row in read_rows(data)]
-    write_rows(tmp_path / "train.csv", rows[:18])  # a file's contents say what it is
-    write_rows(tmp_path / "val.csv", rows[18:])
+    write_rows(tmp_path / "train.csv", rows[:16])  # a file's contents say what it is
+    write_rows(tmp_path / "val.csv", rows[16:])
     (code,) = (
         block
         for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extend.md").read_text(), re.DOTALL)
