@@ -34,6 +34,8 @@ class Family:
     depends_on: Mapping[str, str] = field(default_factory=dict)
     # For a config: whether batches must hold the frozen sentence encoder's vectors.
     reads_sentences: Callable[[Any], bool] = lambda config: False
+    # For a config: whether that encoder reads each choice after its query, and not alone.
+    reads_together: Callable[[Any], bool] = lambda config: False
     # The weights that follow the Noam schedule, where training has one.
     noam_weights: Callable[[Any], Iterable[nn.Parameter]] = lambda network: ()
     # The weights that have a row for each answer, which a warm start matches by the answer's text.

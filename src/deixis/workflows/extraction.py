@@ -9,6 +9,7 @@ from deixis.checkpoint.description import family_of
 from deixis.checkpoint.folder import read_description
 from deixis.data.questions import DataSource, FilePath
 from deixis.perception.settings import Extractors
+from deixis.tasks.batches import encoder_inputs
 from deixis.types import DeixisError
 from deixis.workflows.loading import locate_model, starter_for, task_of
 from deixis.workflows.preparing import ChoiceTexts, asked_of, distinct_parses
@@ -38,11 +39,12 @@ def extract(
         circumstances = Circumstances(start, has_boxes=any(example.boxes for example in asked.examples))
         chosen = resolve_settings(Request.of(kind, preset, config, settings, features=features), circumstances).settings
         cache = SceneCache(asked.examples, chosen.perception)
-        reads_sentences = family_of(kind, circumstances.network_format).reads_sentences(chosen.model)
+        family = family_of(kind, circumstances.network_format)
+        reads_sentences, together = family.reads_sentences(chosen.model), family.reads_together(chosen.model)
         if cache.faults:
             faults.append(cache.describe_faults())
         else:
-            _cache_texts(cache.everything(), chosen.perception, reads_sentences)
+            _cache_texts(cache.everything(), chosen.perception, reads_sentences, together)
         totals["questions"] += len(asked.examples)
         totals["images"] += len(cache.first)
         totals["perceived"] += cache.perceived
@@ -51,12 +53,12 @@ def extract(
     return totals
 
 
-def _cache_texts(scenes: SceneSet, extractors: Extractors, reads_sentences: bool) -> None:
+def _cache_texts(scenes: SceneSet, extractors: Extractors, reads_sentences: bool, together: bool) -> None:
     examples = scenes.examples
     if examples[0].choices:
         asked = asked_of(examples, "answer") + asked_of(examples, "rationale")
         texts = map(ChoiceTexts(scenes, asked), range(len(asked)))
-        sentences = (text.words for query, options in texts for text in (query, *options))
+        sentences = (words for query, options in texts for words in encoder_inputs(query, options, together))
     else:
         sentences = (parse.words for parse in distinct_parses(examples, cached_parses(examples, extractors.parser)))
     if reads_sentences:

@@ -13,7 +13,7 @@ from deixis.data.example import Example
 from deixis.hardware import best_device
 from deixis.perception.loaded import Lexicon, text_encoder
 from deixis.scoring.answers import Targets
-from deixis.tasks.batches import Batcher, Labels
+from deixis.tasks.batches import Batcher, Labels, encoder_inputs
 from deixis.tasks.choice import ChoiceTask, query_and_options
 from deixis.tasks.open import OpenTask
 from deixis.types import DeixisError, Parse, Tagged
@@ -37,7 +37,8 @@ def live_batcher(description: Description, words: Lexicon) -> Batcher:
         return [known[key] for key in keys]
 
     labels = Labels(description.tags), Labels(description.relations)
-    return Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels)
+    together = description.family.reads_together(description.network_config)
+    return Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels, together)
 
 
 def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> OpenTask:
@@ -93,16 +94,15 @@ def asked_of(examples: Sequence[Example], subtask: str, every_answer: bool = Fal
 
 def choice_task(scenes: SceneSet, asked: Sequence[Asked], description: Description, words: Lexicon) -> ChoiceTask:
     texts, vocabulary = ChoiceTexts(scenes, asked), set[str]()
+    live = live_batcher(description, words)
 
     def sentences() -> Iterator[Sequence[str]]:
         for query, options in map(texts, range(len(asked))):
             for text in (query, *options):
                 vocabulary.update(text.words)
-                yield text.words
+            yield from encoder_inputs(query, options, live.read_together)
 
-    batcher = replace(
-        live_batcher(description, words), sentences=cached_sentences(sentences(), description.extractors.sentences)
-    )
+    batcher = replace(live, sentences=cached_sentences(sentences(), description.extractors.sentences))
     words.keep(vocabulary)
     _keep_labels(scenes, words)
     part = scenes.subset([index for index, _ in asked])

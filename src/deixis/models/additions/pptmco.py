@@ -19,6 +19,8 @@ from deixis.models.ragged import take
 class ExtendedPptmcoConfig(PptmcoConfig):
     grounding: bool = True  # a plain word learns whether it is in the picture, and tags the objects that it names
     focus: bool = True  # the query picks objects, and each choice is matched to them
+    # No addition, and no part of the network: as in R2C, the frozen encoder reads each choice after its query.
+    read_together: bool = False
 
     @property
     def additions(self) -> list[str]:

@@ -12,7 +12,7 @@ from deixis.models.family import Family, Preset
 from deixis.models.pptmco.model import Pptmco
 
 SMALL = ExtendedPptmcoConfig()
-SMALL_PAPER = replace(SMALL, grounding=False, focus=False)
+SMALL_PAPER = replace(SMALL, grounding=False, focus=False, read_together=True)
 PAPER = replace(
     SMALL_PAPER,
     width=512,
@@ -79,5 +79,6 @@ PPTMCO = Family(
     depends_on={"model.alpha": "depth_attention"},
     without_input={"depth": {"model.positions": "2d", "model.depth_attention": False}},
     reads_sentences=lambda config: True,
+    reads_together=lambda config: config.read_together,
     noam_weights=_transformer_weights,
 )
