@@ -23,7 +23,9 @@ from deixis.workflows.returns import Review
 from deixis.workflows.sheet_rows import REVIEW_COLUMNS, SheetRows, answer_text
 from deixis.workflows.sources import Source, expected_answer, is_labelled, sheet_suffix
 
-DOUBTFUL = 0.7  # a label that the model believes less than 30% is put forward to be checked
+# A label is put forward to be checked when it is doubted several times as much as most are. A long training on few
+# rows leaves all doubts small, and hard data leaves all large, so that bar is kept within bounds.
+TIMES_THE_MEDIAN, LOWEST_BAR, HIGHEST_BAR = 5, 0.25, 0.7
 
 
 def review(
@@ -47,7 +49,8 @@ def review(
     answered = {row: result for row, result in enumerate(results) if not isinstance(result, Fault)}
     doubts = _doubts(loaded, examples, [row for row in answered if is_labelled(examples[row])])
     by_doubt = sorted(doubts, key=lambda row: -doubts[row])
-    to_check = [row for row in by_doubt if doubts[row] >= DOUBTFUL]
+    bar = np.clip(TIMES_THE_MEDIAN * np.median([*doubts.values()] or [0]), LOWEST_BAR, HIGHEST_BAR)
+    to_check = [row for row in by_doubt if doubts[row] >= bar]
     to_label = _by_worth(examples, {row: result for row, result in answered.items() if row not in doubts})
     unreadable = [row for row in range(len(examples)) if row not in answered]
     order = [("check", to_check), ("label", to_label), (None, by_doubt[len(to_check) :]), (None, unreadable)]
