@@ -13,7 +13,7 @@ from benchmarks.pptmco_runs import answers_only, report, trained
 from deixis.models.inputs import Regions
 from deixis.models.ragged import Ragged
 
-EPOCHS = 6
+EPOCHS = 12
 
 
 def without_pictures(network):
