@@ -19,7 +19,7 @@ from deixis.data.splits import hold_out, number_folds, number_units
 from deixis.types import DeixisError
 
 QUESTIONS = ["What animal is this?", "Is there a cup?"]
-LEARNS = {"preset": "small", "epochs": 20}
+LEARNS = {"preset": "small", "epochs": 40, "settings": {"batch_size": 32}}  # whole batches, so that it ends steadily
 
 
 def read_csv(path):

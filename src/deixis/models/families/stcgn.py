@@ -98,6 +98,6 @@ STCGN = Family(
     },
     depends_on={"model.rounds": "mpn"},
     reads_sentences=lambda config: config.sentence_vectors,
-    answer_rows=("w16.weight", "w16.bias"),
+    answer_rows=("w16.weight", "w16.bias", "answers.vectors"),
     set_answer_vectors=_set_answer_vectors,
 )
