@@ -1,22 +1,32 @@
-"""Answering and extraction against what a user would pick today: python -m benchmarks.answer_speed"""
+"""Answering, beside BLIP with its real weights: python -m benchmarks.answer_speed
+
+BLIP runs at the same precision, and encodes each picture once: as `transformers` has it, and as Deixis tunes it.
+"""
 
 import io
 import itertools
 import os
+import subprocess
+import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
 import torch
-import transformers
 from PIL import Image
 from skimage import data
 
 import deixis
 from benchmarks.measuring import Row, print_table, seconds
-from deixis.hardware import best_device
-from deixis.perception.settings import Extractors
+from benchmarks.stock_blip import StockBlip
+from deixis.data.images import read_picture
+from deixis.hardware import best_device, fast_dtype
+from deixis.locations import cache_root
+from deixis.peers.blip import Blip
+from deixis.perception.settings import Network
 
+BLIP = Network("Salesforce/blip-vqa-base", "787b3d35d57e49572baabd22884b3d5a05acf072")
 # A conversation: some questions bring a word that the model has not met yet, which costs a pass of MiniLM.
 QUESTIONS = [
     "What is in the cup?",
@@ -31,7 +41,8 @@ QUESTIONS = [
     "Is there a cup on the table?",
     "Is the coffee hot?",
 ]
-PHOTOS = 24
+PHOTOS, QUESTIONS_A_PHOTO, BLIP_BATCH = 32, 5, 4
+BLIPS = {"BLIP": StockBlip, "tuned BLIP": Blip}
 
 
 def photo(shift=0):
@@ -39,85 +50,80 @@ def photo(shift=0):
     return jpeg.getvalue()
 
 
-@torch.inference_mode()
-def rivals():
-    """Seconds for one answer, in fp32 as they load by default. Random weights cost the same as trained ones."""
-    device = best_device()
-    tokens = torch.randint(1000, 2000, (1, 9), device=device)
-    vilt = transformers.ViltForQuestionAnswering(transformers.ViltConfig(num_labels=3129)).eval().to(device)
-    blip = transformers.BlipForQuestionAnswering(transformers.BlipConfig()).eval().to(device)
-    wide, square = torch.randn(1, 3, 384, 512, device=device), torch.randn(1, 3, 384, 384, device=device)
-    return {
-        "ViLT": seconds(lambda: vilt(input_ids=tokens, pixel_values=wide)),
-        "BLIP": seconds(
-            lambda: blip.generate(input_ids=tokens, pixel_values=square, min_new_tokens=3, max_new_tokens=3), 3
-        ),
-    }
+def faster(title, ours, theirs, name):
+    return Row(title, f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.0f} ms, {name}", f"{theirs / ours:.1f} times as fast")
 
 
-def answering():
-    model, jpeg = deixis.load(), photo()
-    model.ask(scene := model.perceive(jpeg), QUESTIONS[0])
-    times = rivals()
+def conversation(ask):
+    questions = iter(QUESTIONS[1:])
+    return seconds(lambda: ask(next(questions)), repeats=len(QUESTIONS) - 1, warm_up=0)
+
+
+def follow_ups(model):
+    """Deixis reads text and reasons in fp32."""
+    model.ask(scene := model.perceive(photo()), QUESTIONS[0])
+    ours = conversation(lambda question: model.ask(scene, question))
+    for name, load in BLIPS.items():
+        blip = load(BLIP, torch.float32)
+        blip.answer(seen := blip.perceive(read_picture(photo())), QUESTIONS[:1])
+        theirs = conversation(lambda question, blip=blip, seen=seen: blip.answer(seen, [question]))
+        yield faster("A follow-up", ours, theirs, f"{name} in fp32")
+
+
+@contextmanager
+def new_folders():
+    """Gives a function that times `predict` on photos that are not in the cache."""
+    shifts, networks = itertools.count(), cache_root() / "networks"
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, DEIXIS_CACHE=scratch):
+        Path(scratch, "networks").symlink_to(networks)
+
+        def time_a_photo(model, photos=PHOTOS):
+            folder, asked = Path(tempfile.mkdtemp(dir=scratch)), QUESTIONS[:QUESTIONS_A_PHOTO]
+            for shift in itertools.islice(shifts, photos):
+                (folder / f"{shift}.jpg").write_bytes(photo(shift))
+            return seconds(lambda: deixis.predict(folder, folder / "out.csv", model, questions=asked), 1, 0) / photos
+
+        yield time_a_photo
+
+
+@contextmanager
+def busy_neighbour():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def new_photos(model):
+    jpeg, asked = photo(), QUESTIONS[:QUESTIONS_A_PHOTO]
     first = seconds(lambda: model.ask(model.perceive(jpeg), QUESTIONS[0]), repeats=9)
-    yield Row(
-        "First answer about a 640x480 JPEG",
-        f"{first * 1e3:.0f} ms",
-        f"{times['ViLT'] * 1e3:.0f} ms, ViLT",
-        f"{first / times['ViLT']:.2f} of its time",
-    )
-    for title in ("Follow-up, most with a new word", "Follow-up, all words met before"):
-        questions = iter(QUESTIONS[1:])
-        follow_up = seconds(lambda: model.ask(scene, next(questions)), repeats=len(QUESTIONS) - 1, warm_up=0)  # noqa: B023
-        for name, time in times.items():
-            yield Row(
-                title,
-                f"{follow_up * 1e3:.1f} ms",
-                f"{time * 1e3:.0f} ms, {name}",
-                f"1/{time / follow_up:.0f} of its time",
-            )
+    with new_folders() as time_a_photo:
+        time_a_photo(model, photos=4)
+        alone = time_a_photo(model)
+        with busy_neighbour():
+            shared = time_a_photo(model)
+    title = f"A folder, {QUESTIONS_A_PHOTO} questions a photo"
+    for name, load in BLIPS.items():
+        blip = load(BLIP, fast_dtype(best_device()))
 
+        def one_batch(blip=blip):
+            pictures = [read_picture(jpeg) for _ in range(BLIP_BATCH)]
+            if isinstance(blip, StockBlip):
+                return blip.answer(blip.perceive(*pictures), asked)
+            return blip.write([each for picture in pictures for each in blip.read(blip.perceive(picture), asked)])
 
-def extraction():
-    device, settings = best_device(), Extractors()
-    stock = [
-        (transformers.AutoImageProcessor.from_pretrained(name), loader.from_pretrained(name).eval().to(device))
-        for name, loader in (
-            (settings.detector.name, transformers.AutoModelForObjectDetection),
-            (settings.backbone.name, transformers.AutoModel),
-        )
-    ]
-    jpeg, shifts = photo(), itertools.count()
-
-    @torch.inference_mode()
-    def by_default():
-        image = Image.open(io.BytesIO(jpeg)).convert("RGB")
-        return [network(**processor(images=image, return_tensors="pt").to(device)) for processor, network in stock]
-
-    def table(folder):
-        names = [f"{next(shifts)}.jpg" for _ in range(PHOTOS)]
-        for name in names:
-            (folder / name).write_bytes(photo(int(Path(name).stem)))
-        (path := folder / f"{names[0]}.csv").write_text(
-            "image,question\n" + "".join(f"{name},What is it?\n" for name in names)
-        )
-        return path
-
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, DEIXIS_CACHE=folder):
-        tables = iter([table(Path(folder)) for _ in range(2)])
-        ours = seconds(lambda: deixis.extract(next(tables)), repeats=1) / PHOTOS
-    theirs = seconds(by_default, repeats=3)
-    yield Row(
-        "`extract`, a photo",
-        f"{ours * 1e3:.0f} ms",
-        f"{theirs * 1e3:.0f} ms, DETR and DINOv2 by default",
-        f"{theirs / ours:.1f}x",
-    )
+        theirs = seconds(lambda blip=blip: blip.answer(blip.perceive(read_picture(jpeg)), QUESTIONS[:1]))
+        yield faster("The first answer about a 640x480 JPEG", first, theirs, name)
+        yield faster(title, alone, seconds(one_batch, repeats=2) / BLIP_BATCH, name)
+    ratio = f"{shared / alone:.1f} times as long"
+    yield Row("That folder, beside a busy process", f"{shared * 1e3:.0f} ms", f"{alone * 1e3:.0f} ms, alone", ratio)
 
 
 def rows():
-    yield from answering()
-    yield from extraction()
+    model = deixis.load()
+    yield from follow_ups(model)
+    yield from new_photos(model)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The commands that do without torch: python -m benchmarks.command_speed"""
+"""Whole commands, as a user waits for them: python -m benchmarks.command_speed"""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.answer_speed import QUESTIONS, photo
 from benchmarks.full_size import write_vqa
 from benchmarks.measuring import Row, print_table, seconds
 
@@ -22,7 +23,18 @@ def run_time(*arguments, repeats):
     )
 
 
+def asking():
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "photo.jpg")).write_bytes(photo())
+        ours = run_time("-m", "deixis", "ask", path, QUESTIONS[1], repeats=5)
+    floor = run_time("-c", "import torch", repeats=5)
+    return Row(
+        "The whole `deixis ask`", f"{ours:.2f} s", f"{floor:.2f} s, importing torch", f"{ours / floor:.1f} of its time"
+    )
+
+
 def rows():
+    yield asking()
     ours, floor = run_time("-m", "deixis", "--help", repeats=9), run_time("-c", "import typer, rich", repeats=9)
     yield Row(
         "`deixis --help`",

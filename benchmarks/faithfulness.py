@@ -1,4 +1,4 @@
-"""Whether the attended regions are those that decide: python -m benchmarks.faithfulness QUESTIONS [MODEL]"""
+"""Whether the regions given as evidence are those that decide: python -m benchmarks.faithfulness QUESTIONS [MODEL]"""
 
 import sys
 from dataclasses import replace
@@ -9,6 +9,7 @@ import torch
 import deixis
 from deixis.cache.scenes import SceneCache
 from deixis.data.questions import read_questions
+from deixis.tasks.evidence import MOST_TRACED, traced_attention
 from deixis.workflows.preparing import open_task
 
 REMOVED = 3
@@ -33,13 +34,13 @@ def main(path, model=None):
         model.description,
         model.words,
     )
-    network, changes = model.networks["answer"], {"most attended": 0, "others, at random": 0}
-    for batch in np.array_split(np.arange(len(task)), len(task) // 128 + 1):
+    network, changes = model.networks["answer"], {"strongest": 0, "others, at random": 0}
+    for batch in np.array_split(np.arange(len(task)), len(task) // MOST_TRACED + 1):
         scenes, parses = [task.scene(task.images[index]) for index in batch], [task.parse(index) for index in batch]
         output = network(task.batcher.open(scenes, np.arange(len(batch)), parses))
         ranks = [
             np.argsort(-weights[: len(scene.labels)])
-            for weights, scene in zip(output.attention.cpu().numpy(), scenes, strict=True)
+            for weights, scene in zip(traced_attention(output), scenes, strict=True)
         ]
         picks = [rank[:REMOVED] for rank in ranks], [random.permutation(rank[REMOVED:])[:REMOVED] for rank in ranks]
         for name, removed in zip(changes, picks, strict=True):

@@ -56,7 +56,9 @@ def accuracy_after_training(config, training, questions, seed=0):
 def preset(name):
     """A preset's model and training settings."""
     chosen = CATALOG["stcgn"].presets[name]
-    changes = {key.removeprefix("training."): value for key, value in chosen.changes.items()}
+    changes = {
+        key.removeprefix("training."): value for key, value in chosen.changes.items() if key.startswith("training.")
+    }
     return chosen.model, TrainingConfig(**changes)
 
 

@@ -1,6 +1,7 @@
 """What PPTMCO's benchmarks share: one plain training run, and its scores."""
 
 import deixis
+from deixis.perception.settings import DINOV2
 from recipes.coco import read_rows, write_rows
 
 
@@ -11,8 +12,11 @@ def answers_only(source, target, rows=None):
 
 
 def trained(questions, out, epochs, preset="small-paper", settings=None, customise=None, seed=0):
-    """The best epoch is chosen on a tenth of the training pictures. A finished run is not done again."""
-    settings = {"data.folds": 1, "training.batch_size": 64} | (settings or {})
+    """The best epoch is chosen on a tenth of the training pictures. A finished run is not done again.
+
+    The backbone is DINOv2, which shares no space with words: what the modules learn is then their own.
+    """
+    settings = {"data.folds": 1, "training.batch_size": 64, "perception.backbone": DINOV2.name} | (settings or {})
     options = {"preset": preset, "epochs": epochs, "seed": seed, "settings": settings, "customise": customise}
     held_out = deixis.train("pptmco", questions, out, **options)["scores"]
     print(f"{out.name}, held out of training: {held_out['q_a']:.1f}% of {held_out['questions']:,}", flush=True)

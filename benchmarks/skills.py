@@ -1,4 +1,8 @@
-"""Presence, counting and sides, in wordings that training never used: python -m benchmarks.skills DATA [MODEL]"""
+"""What an open model can do, in wordings that training never used: python -m benchmarks.skills DATA [MODEL] [held-out]
+
+Questions are made by rule from COCO's validation labels, with each answer equally often. With `held-out` they are
+about the training photos that the recipes hold out, which is what designs are chosen on.
+"""
 
 import sys
 import tempfile
@@ -7,43 +11,126 @@ from pathlib import Path
 from random import Random
 
 import deixis
-from recipes import box_questions
-from recipes.coco import read_photos, write_rows
+from deixis.data.questions import read_questions
+from recipes import count_questions, logic_questions, place_questions
+from recipes.coco import Photo, is_held_out, read_photos, read_rows, row, write_rows
+from recipes.english import with_article
+from recipes.facts import Facts
 
-PRESENCE = ["Does this image contain {a}?", "Can you spot {a} anywhere?", "Is {a} present?", "Are any {many} in view?"]
-COUNTS = [
-    "How many {many} appear in this shot?",
-    "How many {many} do you count?",
-    "What number of {many} can be found here?",
+LOGIC = logic_questions.Wordings(
+    presence=[
+        "Does this snapshot have {it} in it?",
+        "Can you locate {it} here?",
+        "{is} {it} in view?",
+        "Will I find {it} in this picture?",
+        "{is} there {it} captured in the photo?",
+    ],
+    absence=[
+        "Is this snapshot without {it}?",
+        "Am I right that there {is} not {it} here?",
+        "{is} {the} absent from view?",
+        "Is it accurate that the image lacks {it}?",
+        "{is} {the} not captured in the photo?",
+    ],
+    choices=["Which appears here, {x} or {y}?", "Was {x} or {y} photographed?", "Is it {x} that we see, or {y}?"],
+)
+PLACES = place_questions.Wordings(
+    side=["Does {one} appear on the {w1} or on the {w2}?", "Which half holds {one}, {w1} or {w2}?"],
+    side_claim=["Is {one} positioned toward the {word}?"],
+    pair=["Does {one} sit {w1} or {w2} of {other}?", "Will I find {one} to the {w1} or to the {w2} of {other}?"],
+    pair_claim=["Is {one} positioned {relation} {other}?", "Does {one} sit {relation} {other}?"],
+)
+COUNTS = ["How many {many} appear in this snapshot?", "How many {many} do you count?", "What number of {many} is here?"]
+FRAMES = [
+    "In this photo, {lowered}",
+    "Please tell me: {lowered}",
+    "Hello there! Could you help me out? {question}",
+    "{question} Answer the question using a single word or phrase.",
+    "{question} Keep it short.",
+    "If you don't mind my asking, {lowered}",
+    "For the sake of argument, {lowered}",  # the one that is not left out before parsing
 ]
-SIDES = ["Does the {one} appear on the left or on the right?", "Which half holds the {one}, right or left?"]
-SIDE_CLAIMS = ["Is the {one} located toward the {side}?"]
-PAIR_SIDES = ["Does the {one} sit left or right of the {other}?"]
-PAIR_CLAIMS = ["Is the {one} positioned {side} of the {other}?"]
+QUESTIONS = 800
+VISIBLE = 0.01  # of the photo's area
 
 
 def balanced(rows, random):
     """As many of each answer as the rarest has."""
     by_answer = defaultdict(list)
-    for row in rows:
-        by_answer[row["answer"]].append(row)
-    return [row for group in by_answer.values() for row in random.sample(group, min(map(len, by_answer.values())))]
+    for each in rows:
+        by_answer[each["answer"]].append(each)
+    count = min(*map(len, by_answer.values()), QUESTIONS // len(by_answer))
+    return [each for group in by_answer.values() for each in random.sample(group, count)]
 
 
-def main(data, model=None):
-    random, photos = Random(0), read_photos(Path(data) / "coco/labels_val.jsonl")
-    sides = list(box_questions.sides(photos, random, (SIDES, SIDE_CLAIMS, PAIR_SIDES, PAIR_CLAIMS)))
-    skills = {
-        "presence": box_questions.presence(photos, random, 12, PRESENCE),
-        "counts from 0 to 5": box_questions.counts(photos, random, 1000, COUNTS, most=5),
-        "left or right": [row for row in sides if row["answer"] in ("left", "right")],
-        "left or right, as yes or no": [row for row in sides if row["answer"] in ("yes", "no")],
+def skills(facts, random):
+    photos, labels = facts.labelled, facts.labels
+    sides = [each for photo in photos for each in place_questions.sides(photo, random, PLACES)]
+    pairs = [each for photo in photos for each in place_questions.relations(photo, random, 2, wordings=PLACES)]
+    return {
+        "presence": logic_questions.presence(facts, labels, random, QUESTIONS, LOGIC),
+        "negation": logic_questions.negation(facts, labels, random, QUESTIONS, LOGIC),
+        "both, and": logic_questions.joined(facts, labels, random, QUESTIONS, "and", LOGIC),
+        "either, or": logic_questions.joined(facts, labels, random, QUESTIONS, "or", LOGIC),
+        "which of two": logic_questions.choices(facts, labels, random, QUESTIONS, LOGIC),
+        "counts from 0 to 5": balanced(count_questions.counts(facts, random, 1000, COUNTS, most=5), random),
+        "side of the picture": balanced(sides, random),
+        "side of another thing": balanced(pairs, random),
     }
-    model = deixis.load(model)
+
+
+def about_things(rows, random):
+    """Each photo is asked about its own thing, and about another photo's."""
+    for each in rows:
+        other = random.choice([other for other in rows if other["thing"] != each["thing"]])
+        for thing, answer in ((each["thing"], True), (other["thing"], False)):
+            yield row(Photo(each["image"], [], []), f"Is there {with_article(thing)} in the picture?", answer)
+
+
+def colour_questions(facts, random):
+    """The same questions about photos that have the thing, and about photos that do not."""
+    there, absent = [], []
+    for photo in facts.labelled:
+        if seen := [thing.label for thing in place_questions.things_in(photo) if thing.area > VISIBLE]:
+            label = random.choice(sorted(set(seen)))
+            if other := facts.without([label], photo, random):
+                there.append(row(photo, f"What color is the {label}?", "?"))
+                absent.append(row(other, f"What color is the {label}?", "?"))
+    return {"there": there, "absent": absent}
+
+
+def main(data, model=None, split="val"):
+    random, data, model = Random(0), Path(data), deixis.load(model)
+    photos = read_photos(data / f"coco/labels_{'val' if split == 'val' else 'train'}.jsonl")
+    facts = Facts([photo for photo in photos if split == "val" or is_held_out(photo.image)])
+    asked = skills(facts, random)
+    if split == "val":
+        asked["things outside COCO's classes"] = about_things(read_rows(data / "things/val.jsonl"), random)
     with tempfile.TemporaryDirectory() as folder:
-        for name, rows in skills.items():
-            result = deixis.evaluate(write_rows(Path(folder, "skill.jsonl"), balanced(rows, random)), model)
-            print(f"{name}: {result['accuracy']:.1f}% of {result['questions']}", flush=True)
+
+        def table(rows):
+            return write_rows(Path(folder, "questions.jsonl"), list(rows))
+
+        def results(rows):
+            return model.results(read_questions(table(rows)).examples)
+
+        for name, rows in asked.items():
+            scores = deixis.evaluate(table(rows), model, knock_out=name == "side of another thing" and split == "val")
+            print(f"{name}: {scores['accuracy']:.1f}% of {scores['questions']}", flush=True)
+            for part, without in scores.get("knocked_out", {}).items():
+                print(f"  without {part}: {without['scores']['accuracy']:.1f}%")
+        for name, rows in colour_questions(facts, random).items():
+            flagged = sum(result.unsure == "not in the picture" for result in results(rows))
+            print(f"'not in the picture' of things that are {name}: {flagged / len(rows):.1%} of {len(rows)}")
+        human = read_rows(data / f"coco/{'val' if split == 'val' else 'train'}.jsonl")
+        human = random.sample([each for each in human if each["image"] in facts.is_labelled], 300)
+        plain = [result.answer for result in results(human)]
+        for frame in FRAMES:
+            texts = [each["question"] for each in human]
+            framed = [frame.format(question=text, lowered=text[0].lower() + text[1:]) for text in texts]
+            answers = results([each | {"question": text} for each, text in zip(human, framed, strict=True)])
+            same = sum(result.answer == answer for result, answer in zip(answers, plain, strict=True))
+            print(f"same answer in {frame!r}: {same / len(plain):.1%}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Random scenes, trees and sentences. They need no pretrained network, so they also serve a bare GPU image."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,14 +47,17 @@ def sentence(random, length, regions):
     return Tagged(words, words, tuple((random.integers(regions, size=length) * (random.random(length) < 0.2)).tolist()))
 
 
-def batcher(device, word_width, sentence_width):
+def batcher(device, word_width, sentence_width, look_width=0):
     def table(width):
         rows = np.random.default_rng(width).standard_normal((1021, width)).astype(np.float16)
         rows[0] = 0  # the empty word's, as its checksum is 0
         return lambda words: rows[[zlib.crc32(word.encode()) % len(rows) for word in words]]
 
     encode = table(sentence_width)
-    return Batcher(device, table(word_width), lambda texts: list(map(encode, texts)), Labels(TAGS), Labels(RELATIONS))
+    plain = Batcher(device, table(word_width), lambda texts: list(map(encode, texts)), Labels(TAGS), Labels(RELATIONS))
+    look_up = table(look_width)
+    # Features of variance 1 are far longer than SigLIP's, so these looks are as much shorter.
+    return replace(plain, looks=lambda words: look_up(words) / (4 * look_width)) if look_width else plain
 
 
 def open_task(random, scenes, images, lengths, answers, batcher):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from recipes.box_questions import with_article
+from recipes.english import with_article
 
 # A question's pattern, whose first group says which questions' answers make hard wrong claims, and its claims.
 PATTERNS = {

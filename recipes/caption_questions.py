@@ -3,41 +3,21 @@
 import re
 from collections import Counter, defaultdict
 
-from deixis.perception.loaded import parser
+from deixis.cache.texts import cached_parses
+from deixis.data.example import Example
 from deixis.perception.settings import Extractors
-from recipes.box_questions import row, with_article
+from deixis.tasks.names import with_names
+from recipes.coco import row
+from recipes.english import PLURALS, UNCOUNTED, with_article
+from recipes.teacher_questions import singular
+from recipes.teacher_words import word_set
 
 COLOURS = {"white", "black", "red", "blue", "green", "yellow", "brown", "orange", "pink", "purple", "gray", "silver"}
-VAGUE = {
-    "group",
-    "couple",
-    "picture",
-    "photo",
-    "image",
-    "front",
-    "top",
-    "side",
-    "lot",
-    "lots",
-    "view",
-    "middle",
-    "bunch",
-}
-VAGUE |= {
-    "close",
-    "pair",
-    "piece",
-    "number",
-    "background",
-    "area",
-    "other",
-    "scene",
-    "shot",
-    "next",
-    "end",
-    "kind",
-    "type",
-}
+VAGUE = word_set("""
+    group couple picture photo image front top side lot lots view middle bunch close pair piece number background area
+    other scene shot next end kind type
+""")
+SINGULARS = {many: one for one, many in PLURALS.items()} | {noun: noun for noun in UNCOUNTED}
 THING = [
     "Is this {a}?",
     "Is this {a}?",
@@ -104,9 +84,27 @@ def statements(parse, random):
     return claims, opens
 
 
+def caption_parses(photos):
+    captions = [Example(0, photo.image, caption) for photo in photos for caption in photo.captions]
+    return map(cached_parses(captions, Extractors().parser), range(len(captions)))
+
+
+def caption_nouns(photos):
+    """By image: the things that its captions name, in the singular."""
+    parses, nouns = caption_parses(photos), defaultdict(list)
+    for photo in photos:
+        for parse in (next(parses) for _ in photo.captions):
+            names = with_names(parse.words, (), parse)
+            for name, tag, relation in zip(names, parse.tags, parse.relations, strict=True):
+                *first, last = name.lower().split()
+                if tag in ("NN", "NNS") and relation != "compound" and last.isalpha() and last not in VAGUE:
+                    nouns[photo.image].append(" ".join([*first, SINGULARS.get(last) or singular(last)]))
+    return nouns
+
+
 def caption_questions(photos, random, claims_a_photo=5, most_alike=80):
     """Each claim is asked of its own photo and of one whose captions lack it, so wording alone says nothing."""
-    parses = iter(parser(Extractors().parser)(caption for photo in photos for caption in photo.captions))
+    parses = caption_parses(photos)
     texts = [" ".join([*photo.captions, *photo.labels]).lower() for photo in photos]
     having = defaultdict(list)
     for number, text in enumerate(texts):

@@ -1,19 +1,32 @@
 """Generated multiple-choice questions."""
 
+import re
 from collections import defaultdict
 
 from PIL import Image
 
 from deixis.data.limits import MAX_BOXES
 from deixis.scoring.answers import match_key
+from recipes.english import spell, with_article
+from recipes.facts import GROUPS, MEN, WOMEN
 
 # True where the smaller value wins.
 BY_DEPTH = {
-    "Which is nearer, {} or {}?": True,
-    "Which is closer to the camera?": True,
-    "Is {} or {} farther away?": False,
+    "(Which|Which one|Who|What) is (nearer|closer) (|to the camera|to us)(, {x} or {y}||)?": True,
+    "(Which|Which one|Who) is in (front|the foreground)(, {x} or {y}|)?": True,
+    "(Is {x} or {y}|Which is|Which one is) (farther|further) (away|back|from the camera)?": False,
 }
-BY_SIDE = {"Which is on the left, {} or {}?": True, "Which is further to the right?": False}
+BY_SIDE = {
+    "(Which|Which one|Who) is (on the left|further to the left|leftmost)(, {x} or {y}|)?": True,
+    "(Which|Which one|Who) is (on the right|further to the right|rightmost)(, {x} or {y}|)?": False,
+}
+WHAT_IS = ["What is {tag}?"] * 3 + [
+    "What (kind of thing|object) is {tag}?",
+    "What (would you call|does) {tag} (|show)?",
+]
+WHAT_KIND_IS = ["(What|Which) (|kind of|type of) {group} is {tag}?"]
+SURE = 0.8
+NOUN_FORMS = ["{one}"] * 4 + ["{a}"] * 3 + ["it is {a}", "{tag} is {a}"]
 
 
 def opening(question):
@@ -48,7 +61,7 @@ def as_choices(rows, random):
 def about_tagged_boxes(photos, scenes, random):
     """Which of two detected objects is nearer, or further left, by the scene's own predicted depth and boxes."""
     for photo, scene in zip(photos, scenes, strict=True):
-        sure = [region for region, score in enumerate(scene.scores) if score > 0.8]
+        sure = [region for region, score in enumerate(scene.scores) if score > SURE]
         if len(sure) < 2:
             continue
         pair = random.sample(sure, 2)
@@ -57,7 +70,60 @@ def about_tagged_boxes(photos, scenes, random):
             if abs(values[0] - values[1]) > 0.1:
                 template = random.choice(list(wordings))
                 label = int(values.argmin() if wordings[template] else values.argmax())
-                yield {"image": photo.image, "question": template.format(*tags), "choices": tags, "label": label}
+                yield {
+                    "image": photo.image,
+                    "question": spell([template], random, x=tags[0], y=tags[1]),
+                    "choices": tags,
+                    "label": label,
+                }
+
+
+def as_two_ways(rows, random):
+    """Questions whose answer is one of a pair."""
+    for row in rows:
+        for pair in (("yes", "no"), ("left", "right")):
+            if row["answer"] in pair:
+                choices = random.sample(pair, 2)
+                yield {
+                    "image": row["image"],
+                    "question": row["question"],
+                    "choices": choices,
+                    "label": choices.index(row["answer"]),
+                }
+
+
+def _naming(tag, kinds, right, random):
+    """ "What is [dog1]?", with `kinds` as its choices in one of the forms that people give them."""
+    group = next((group for group, members in GROUPS.items() if members.issuperset(kinds)), None)
+    question = spell(WHAT_KIND_IS if group and random.random() < 0.6 else WHAT_IS, random, tag=tag, group=group)
+    form, kinds = random.choice(NOUN_FORMS), random.sample(kinds, len(kinds))
+    choices = [form.format(one=kind, a=with_article(kind), tag=tag) for kind in kinds]
+    return {"question": question, "choices": choices, "label": kinds.index(right)}
+
+
+def about_detected_labels(photo, scene, labels, random):
+    """What a detected object is, where COCO's labels agree. The wrong choices are its like, or its neighbours."""
+    found = [
+        region for region, score in enumerate(scene.scores) if score > SURE and scene.labels[region] in photo.labels
+    ]
+    if found:
+        label = scene.labels[region := random.choice(found)]
+        alike = [other for members in GROUPS.values() if label in members for other in sorted(members)]
+        pool = sorted(
+            {*random.choice([alike or photo.labels, photo.labels]), *random.sample(labels, 1 if alike else 3)} - {label}
+        )
+        if wrong := random.sample(pool, min(random.randint(1, 3), len(pool))):
+            yield {"image": photo.image} | _naming(f"[{scene.names[region]}]", [label, *wrong], label, random)
+
+
+def with_tags(row, scene):
+    """The same question, with "the dog" as its tag where the detector found exactly one."""
+    for region, label in enumerate(scene.labels):
+        if label and scene.labels.count(label) == 1 and scene.scores[region] > SURE:
+            names = "|".join([label, *(sorted(MEN | WOMEN) if label == "person" else ())])
+            question = re.sub(rf"\b(the|this) ({names})\b(?!')", f"[{scene.names[region]}]", row["question"], count=1)
+            row = row | {"question": question}
+    return row
 
 
 def with_captions(rows, photos, random):
@@ -76,7 +142,7 @@ def with_captions(rows, photos, random):
         yield row | {"rationales": rationales, "rationale_label": images.index(row["image"])}
 
 
-def about_hidden_labels(photo, random, questions=8, ways=2, absent=()):
+def about_hidden_labels(photo, random, questions=8, ways=2, absent=(), reworded=False):
     """Asks "What is [thing2]?", with every box labelled "thing". A photo with too few kinds of thing gives none.
 
     The wrong choices name other things in the same photo, so only the tag's own object tells them from the right one.
@@ -100,4 +166,6 @@ def about_hidden_labels(photo, random, questions=8, ways=2, absent=()):
         wrong += random.sample(absent, ways - 1 - len(wrong))
         choices = random.sample([kind, *wrong], ways)
         asked = {"question": f"What is [thing{number}]?", "choices": choices, "label": choices.index(kind)}
-        yield {"image": photo.image, "boxes": boxes} | asked
+        yield {"image": photo.image, "boxes": boxes} | (
+            _naming(f"[thing{number}]", choices, kind, random) if reworded else asked
+        )

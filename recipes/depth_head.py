@@ -1,28 +1,39 @@
-"""Train the depth head: python -m recipes.depth_head DATA
+"""Train the depth head: python -m recipes.depth_head DATA WORK
 
-DATA holds depth/nyu-train (Kinect depth) and coco/labels_train.jsonl (boxes, for weak labels outdoors).
+It learns rooms from depth/nyu-train's Kinect depth, and everything else from DPT, whose labels are model-labelled
+and kept in WORK.
 """
 
-import json
 import sys
-from collections import defaultdict
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from safetensors.torch import save_file
 from torch.nn import functional
+from transformers import DPTForDepthEstimation
 
 from deixis.data.images import read_picture
-from deixis.hardware import best_device
-from deixis.perception.backbone import Backbone
-from deixis.perception.depth import DepthHead
-from deixis.perception.settings import Extractors
-from deixis.progress import track
+from deixis.files import replacing
+from deixis.hardware import best_device, fast_dtype, tune_cpu
+from deixis.locations import STARTER
+from deixis.perception.depth import DepthHead, to_z
+from deixis.perception.depth_models import UNUSED_WEIGHTS
+from deixis.perception.direct.siglip import PictureTower
+from deixis.perception.packing import pack_linear_layers
+from deixis.perception.pixels import to_pixels
+from deixis.perception.pretrained import load_model
+from deixis.perception.settings import DEPTH_HEAD_FILE, SIGLIP, Network
+from deixis.progress import note, track
+from recipes.coco import training_photos
 
-OUT = Path(__file__).parents[1] / "src/deixis/starter/depth/depth_head.safetensors"
-PHOTOS, STEPS, BATCH, PAIRS, SIDE = 1600, 1500, 12, 512, 48
+TEACHER = Network("Intel/dpt-large", "bc15f29aa3a80d532f2ed650b5e16ac48d8958f9", 224)
+COCO_PHOTOS, IMAGENET_PHOTOS, HELD_OUT = 600, 100, 50
+WIDTH, STEPS, ROOMS_A_STEP, PHOTOS_A_STEP, PAIRS, SIDE = 96, 1500, 6, 10, 1024, 28
+CLEAR_GAP = 0.08  # of a picture's range of depths
+GRID_DROPOUT = 0.2
 
 
 def kinect_depth(path):
@@ -31,73 +42,76 @@ def kinect_depth(path):
     return torch.from_numpy(np.where(values > 0, values / 255, np.nan))
 
 
-def weak_depth(objects):
-    """An object is as near as the bottom of its box, and the background as near as it is low."""
-    centres = (torch.arange(SIDE) + 0.5) / SIDE
-    y, x = torch.meshgrid(centres, centres, indexing="ij")
-    nearness = y * 0.8
-    for left, top, right, bottom in sorted((entry["box"] for entry in objects), key=lambda box: box[3]):
-        across, down = (2 * x - left - right) / (right - left + 1e-6), (2 * y - top - bottom) / (bottom - top + 1e-6)
-        nearness[(across.abs() < 1) & (down.abs() < 1)] = torch.nan  # a box's rim may be either
-        nearness[across**2 + down**2 < 0.55] = bottom * 0.8 + 0.1
-    return nearness
+def taught_photos(data):
+    random = Random(0)
+    photos = [Path(photo.image) for photo in random.sample(training_photos(data), COCO_PHOTOS)]
+    photos += random.sample(sorted((data / "more/imagenet").glob("*.webp")), IMAGENET_PHOTOS)
+    return random.sample(photos, len(photos))
 
 
-def perceive(pairs, backbone):
-    """Samples, grouped by the shape of their grid so that they stack."""
-    by_shape = defaultdict(list)
-    for image, target in track(pairs, "perceiving", len(pairs)):
-        whole, grid = backbone(image)
-        by_shape[grid.shape].append((grid.half().cpu(), whole.cpu(), target))
-    return list(by_shape.values())
+@torch.inference_mode()
+def teach(photos, folder):
+    """Write the teacher's inverse depth, in [0, 1], for each photo that has none yet."""
+    if not (photos := [photo for photo in photos if not (folder / f"{photo.stem}.npy").exists()]):
+        return
+    device, dtype = best_device(), fast_dtype(best_device())
+    teacher = load_model(DPTForDepthEstimation, TEACHER, dtype, UNUSED_WEIGHTS)
+    pack_linear_layers(teacher.to(device, memory_format=torch.channels_last), device)
+    folder.mkdir(parents=True, exist_ok=True)
+    for photo in track(photos, "Teaching depth", len(photos)):
+        pixels = to_pixels(read_picture(photo).image, (TEACHER.size, TEACHER.size), mean=(0.5,), std=(0.5,))
+        depth = teacher(pixels.to(device, dtype)).predicted_depth[0].float()
+        with replacing(folder / f"{photo.stem}.npy") as temporary, temporary.open("wb") as file:
+            np.save(file, (1 - to_z(depth, SIDE)).cpu().numpy())
 
 
-def ranking_loss(predicted, target):
-    """Logistic loss on random pairs of points whose targets clearly differ."""
+def samples(paths, targets, backbone):
+    """The grids, the whole pictures' vectors, and the targets."""
+    seen = (backbone(read_picture(path).image) for path in track(paths, "Perceiving", len(paths)))
+    grids, wholes = zip(*((each.shapes.half().cpu(), each.whole.cpu()) for each in seen), strict=True)
+    return torch.stack(grids).contiguous(memory_format=torch.channels_last), torch.stack(wholes), torch.stack(targets)
+
+
+def clear_gaps(predicted, target):
+    """For random pairs of points whose targets clearly differ: the predicted gap, positive where it is in order."""
     first, second = torch.randint(SIDE * SIDE, (2, PAIRS))
-    gap = target.flatten(1)[:, first] - target.flatten(1)[:, second]
-    predicted_gap = predicted.flatten(1)[:, first] - predicted.flatten(1)[:, second]
-    clear = gap.abs() > 0.08
-    return functional.softplus(-8 * predicted_gap[clear] * gap[clear].sign()).mean()
+    gap, predicted_gap = (maps.flatten(1)[:, first] - maps.flatten(1)[:, second] for maps in (target, predicted))
+    return (predicted_gap * gap.nan_to_num().sign())[gap.abs() > CLEAR_GAP]
 
 
-def predict_batch(head, groups, random):
-    sizes = np.array([len(group) for group in groups])
-    group = groups[random.choice(len(groups), p=sizes / sizes.sum())]
-    chosen = random.choice(len(group), min(BATCH, len(group)), replace=False)
-    grid, whole, target = map(torch.stack, zip(*(group[index] for index in chosen), strict=True))
-    predicted = head(functional.dropout2d(grid.float(), 0.1), functional.dropout(whole, 0.5))
-    return functional.interpolate(predicted[:, None], (SIDE, SIDE), mode="bilinear")[:, 0], target
+def loss_on(head, grids, wholes, targets, count):
+    chosen = torch.randint(len(grids), (count,))
+    with torch.autocast("cpu", torch.bfloat16, enabled=fast_dtype(grids.device) == torch.bfloat16):
+        grid = functional.dropout2d(grids[chosen].float(), GRID_DROPOUT)
+        predicted, target = head(grid, functional.dropout(wholes[chosen], 0.5)).float(), targets[chosen]
+    measured = target.isfinite()
+    ranking = functional.softplus(-8 * clear_gaps(predicted, target)).mean()
+    return ranking + 2 * functional.l1_loss(predicted[measured], target[measured])
 
 
-def main(data):
+def main(data, work):
+    tune_cpu()
     torch.manual_seed(0)
-    random = np.random.default_rng(0)
-    backbone = Backbone(Extractors().backbone, best_device())
-    rooms = []
-    for path in sorted((data / "depth/nyu-train").glob("*.jpg")):
-        image, target = read_picture(path).image, kinect_depth(path.with_suffix(".depth.png"))
-        rooms.append((ImageOps.mirror(image), target.flip(1)) if len(rooms) % 2 else (image, target))
-    rows = [json.loads(line) for line in (data / "coco/labels_train.jsonl").read_text().splitlines()]
-    rows = [row for row in rows if row["objects"]][:PHOTOS]
-    photos = [(read_picture(data / "coco" / row["image"]).image, weak_depth(row["objects"])) for row in rows]
-    rooms, photos = perceive(rooms, backbone), perceive(photos, backbone)
+    teach(photos := taught_photos(data), work / "depth")
+    backbone, rooms = PictureTower(SIGLIP, best_device()), sorted((data / "depth/nyu-train").glob("*.jpg"))
+    rooms = samples(rooms, [kinect_depth(path.with_suffix(".depth.png")) for path in rooms], backbone)
+    taught = samples(photos, [torch.tensor(np.load(work / f"depth/{path.stem}.npy")) for path in photos], backbone)
+    held, taught = [part[:HELD_OUT] for part in taught], [part[HELD_OUT:] for part in taught]
 
-    head = DepthHead()
-    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
+    head = DepthHead(WIDTH, rooms[0].shape[1], rooms[1].shape[1])
+    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1.5e-3, total_steps=STEPS, pct_start=0.1)
-    for _ in track(range(STEPS), "training", STEPS):
-        predicted, target = predict_batch(head, rooms, random)
-        measured = target.isfinite()
-        loss = ranking_loss(predicted, target) + 2 * functional.l1_loss(predicted[measured], target[measured])
-        loss = loss + 0.4 * ranking_loss(*predict_batch(head, photos, random))
+    for _ in track(range(STEPS), "Training", STEPS):
         optimizer.zero_grad()
-        loss.backward()
+        (loss_on(head, *rooms, ROOMS_A_STEP) + loss_on(head, *taught, PHOTOS_A_STEP)).backward()
         optimizer.step()
         schedule.step()
-    OUT.parent.mkdir(exist_ok=True)
-    save_file({name: weight.half() for name, weight in head.state_dict().items()}, OUT)
+    in_order = (clear_gaps(head(held[0].float(), held[1]), held[2]) > 0).float().mean()
+    note(f"On {HELD_OUT} held-out photos, {in_order:.1%} of pairs are in the teacher's order.")
+    (STARTER / "depth").mkdir(exist_ok=True)
+    weights = {name: weight.half() for name, weight in head.state_dict().items()}
+    save_file(weights, STARTER / "depth" / DEPTH_HEAD_FILE)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -1,20 +1,53 @@
 """Put a trained model in the package."""
 
+import json
+import shutil
+from collections import Counter
 from dataclasses import replace
 
+import torch
+
 from deixis.checkpoint import folder
+from deixis.files import write_json
 from deixis.locations import STARTER
+from deixis.perception.settings import DEPTH_HEAD_FILE
+from deixis.tasks.wording import checksums
+from recipes.coco import read_lines
+
+FEWEST_USES = 5  # of a word, for it to be familiar
 
 
-def package(run, name):
-    """Weights are halved to fp16. Unlike an export, the starter keeps its curves and its list of training images."""
-    description = replace(folder.read_description(run), customised_by=None)  # the hook acts only in training
+def package(work, name):
+    """Unlike an export, the starter keeps its curves and its list of training images."""
+    run, target = work / name, STARTER / name
+    description = folder.read_description(run)
     weights = {
-        subtask: {key: value.half() for key, value in folder.read_weights(folder.weights_path(run, subtask)).items()}
+        subtask: {
+            key: _smaller(key, value) for key, value in folder.read_weights(folder.weights_path(run, subtask)).items()
+        }
         for subtask in description.subtasks
     }
+    # Landmarks cannot cover all that people ask of any photo, so a starter goes by its words.
+    familiar = {"pictures": folder.read_familiar(run, description)["pictures"]}
+    questions = (
+        row["question"] for file in ("human", "borrowed", "made") for row in read_lines(work / f"{file}.jsonl")
+    )
+    uses = Counter(word for question in questions for word in checksums(question))
+    words = tuple(sorted(word for word, count in uses.items() if count >= FEWEST_USES))
     # Sketches are thumbnails, and the photos are not ours to distribute.
     images = replace(folder.read_trained_images(run, description), sketches=None)
-    folder.write_model(
-        STARTER / name, folder.Contents(description, weights, folder.read_familiar(run, description), images)
-    )
+    shutil.rmtree(target, ignore_errors=True)
+    folder.write_model(target, folder.Contents(replace(description, familiar_words=words), weights, familiar, images))
+    _share_depth_head(target)
+
+
+def _smaller(name, weight):
+    return weight.to(torch.float8_e4m3fn if name == "answers.vectors" else torch.float16)
+
+
+def _share_depth_head(target):
+    stored = json.loads((target / folder.DESCRIPTION_FILE).read_bytes())
+    stored["extractors"]["depth"]["folder"] = "../depth"
+    del stored["files"][DEPTH_HEAD_FILE]
+    write_json(target / folder.DESCRIPTION_FILE, stored)
+    (target / DEPTH_HEAD_FILE).unlink()

@@ -1,21 +1,26 @@
 """Train the starter PPTMCO: python -m recipes.starter_pptmco DATA WORK
 
-DATA holds coco/, rationales/ and rooms/. Share WORK with the STCGN recipe, whose first steps this one uses.
+Share WORK with the STCGN recipe, whose questions this one turns into choices. The same command again resumes.
 """
 
 import sys
+from collections import Counter
 from pathlib import Path
 from random import Random
 
 import deixis
 from deixis.data.questions import read_questions
-from recipes.choice_questions import about_tagged_boxes, as_choices, with_captions
+from recipes import choice_questions, starter_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
+from recipes.model_labelled import FULL_MARKS
 from recipes.packaging import package
-from recipes.starter_stcgn import prepared
 
-SOURCES = ("coco/choices_train.jsonl", "rationales/train.jsonl", "rooms/train.jsonl")
+SOURCES = {"coco/choices_train.jsonl": 1, "rationales/train.jsonl": 6, "rooms/train.jsonl": 1}  # and their repeats
 COLUMNS = ("image", "question", "choices", "label", "rationales", "rationale_label")
+TAUGHT, BORROWED, MADE, TWO_WAY, WITH_CAPTIONS = 30_000, 20_000, 6000, 10_000, 12_000
+HIDDEN_LABEL_PHOTOS, TAGGED_SHARE = 4000, 0.25
+EPOCHS = 2
+SETTINGS = {"optimizer": "muon", "rate": 3e-3, "noam_peak": None, "batch_size": 192, "questions_together": 4}
 
 
 def as_row(example):
@@ -23,34 +28,66 @@ def as_row(example):
     return {name: getattr(example, name) for name in COLUMNS} | {"boxes": boxes}
 
 
+def some(rows, count, random):
+    rows = list(rows)
+    return random.sample(rows, min(count, len(rows)))
+
+
+def from_open_questions(work, photos, random):
+    human, taught, borrowed, made = (
+        read_rows(work / f"{name}.jsonl") for name in ("human", "taught", "borrowed", "made")
+    )
+    votes = [(row, *Counter(row["answers"][:FULL_MARKS]).most_common(1)[0]) for row in taught]
+    taught = [row | {"answer": answer} for row, answer, count in votes if count > 1]
+    captioned = some(choice_questions.as_choices(human, random), WITH_CAPTIONS, random)
+    return [
+        *choice_questions.with_captions(captioned, photos, random),
+        *choice_questions.as_choices(human, random),
+        *some(choice_questions.as_choices(taught, random), TAUGHT, random),
+        *some(choice_questions.as_choices(borrowed, random), BORROWED, random),
+        *some(choice_questions.as_choices(made, random), MADE, random),
+        *some(choice_questions.as_two_ways(human + some(made, len(human), random), random), TWO_WAY, random),
+    ]
+
+
+def about_boxes(photos, scenes, random):
+    labels = sorted({label for photo in photos for label in photo.labels})
+    yield from choice_questions.about_tagged_boxes(2 * photos, 2 * scenes, random)
+    for photo, scene in zip(photos, scenes, strict=True):
+        yield from choice_questions.about_detected_labels(photo, scene, labels, random)
+    for photo in some((photo for photo in photos if len(photo.labels) > 1), HIDDEN_LABEL_PHOTOS, random):
+        ways = random.choice([2, 4, 4])
+        yield from choice_questions.about_hidden_labels(photo, random, 5, ways, labels, reworded=True)
+
+
 def prepare(data, work):
     random, photos = Random(0), training_photos(data)
-    given = [as_row(example) for source in SOURCES for example in read_questions(data / source).examples]
-    write_rows(work / "choices_held_out.jsonl", [row for row in given if is_held_out(row["image"])])
-    human, made = read_rows(work / "human.jsonl"), read_rows(work / "generated.jsonl")
-    generated = [
-        # Each of people's questions comes three times, with other wrong choices.
-        *with_captions(as_choices(2 * human, random), photos, random),
-        *as_choices(human, random),
-        *as_choices(random.sample(made, len(made) // 8), random),
-        *about_tagged_boxes(photos, scenes_of(photos), random),
+    scenes = scenes_of(photos)
+    given = {source: list(map(as_row, read_questions(data / source).examples)) for source in SOURCES}
+    write_rows(work / "choices_held_out.jsonl", [r for rows in given.values() for r in rows if is_held_out(r["image"])])
+    rows = [
+        row for source, repeats in SOURCES.items() for row in repeats * given[source] if not is_held_out(row["image"])
     ]
-    write_rows(work / "choices.jsonl", [row for row in given if not is_held_out(row["image"])] + generated)
+    by_image = {photo.image: scene for photo, scene in zip(photos, scenes, strict=True)}
+    for row in from_open_questions(work, photos, random):
+        is_tagged = row["image"] in by_image and random.random() < TAGGED_SHARE
+        rows.append(choice_questions.with_tags(row, by_image[row["image"]]) if is_tagged else row)
+    write_rows(work / "choices.jsonl", [*rows, *about_boxes(photos, scenes, random)])
+
+
+def train(work, out):
+    questions, held_out = work / "choices.jsonl", work / "choices_held_out.jsonl"
+    return deixis.train("pptmco", questions, out, val=held_out, epochs=EPOCHS, settings=SETTINGS)
 
 
 def main(data, work):
-    concepts, hook = prepared(data, work)
+    if not (work / "answers.json").exists():
+        starter_questions.prepare(data, work)
     if not (work / "choices.jsonl").exists():
         prepare(data, work)
-    questions, held_out, out = work / "choices.jsonl", work / "choices_held_out.jsonl", work / "pptmco"
-    settings = {"frozen": ["concepts"], "batch_size": 96, "dropout": 0.15}
-    print(
-        deixis.train(
-            "pptmco", questions, out, val=held_out, start=concepts, epochs=2, settings=settings, customise=hook
-        )
-    )
-    package(out, "pptmco")
+    print(train(work, work / "pptmco"))
+    package(work, "pptmco")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*(Path(argument).resolve() for argument in sys.argv[1:]))

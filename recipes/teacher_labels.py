@@ -9,6 +9,7 @@ running the command again carries on. `read_labels` gives a row for each questio
 import argparse
 import json
 import random
+import re
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,6 +18,7 @@ from deixis.data.images import read_picture
 from deixis.hardware import best_device, fast_dtype
 from deixis.perception.settings import Network
 from deixis.progress import note, track
+from recipes.coco import read_lines
 from recipes.teacher_questions import SAYS_LITTLE, SURVEY, Wordings, stated_words, templated, words_of
 
 # At 224 pixels a photo costs a third of what it does at BLIP's own 384, and GQA accuracy falls by three points.
@@ -28,15 +30,18 @@ BELIEVED = 0.08  # the least probability at which a runner-up of the survey coun
 SMALLEST_BOX = 0.01  # of the photo's area: the teacher cannot see less at this size
 
 
-def read_lines(path):
-    """The rows of a JSON Lines file, without a last one that was cut short."""
-    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
-
-
 def read_labels(work):
     """Rows with `image`, `question`, `source`, the teacher's `answer`, and `top`: answers and their probabilities."""
     photos = read_lines(Path(work) / LABELS)
-    return [{"image": photo["image"], **row} for photo in photos for row in photo["questions"]]
+    rows = [{"image": photo["image"], **row} for photo in photos for row in photo["questions"]]
+    for row in rows:
+        row["answer"], row["top"] = _joined(row["answer"]), {_joined(text): p for text, p in row["top"].items()}
+    return rows
+
+
+def _joined(answer):
+    """BLIP writes "t - shirt"."""
+    return re.sub(r" ?([-':]) ", r"\1", answer)
 
 
 def known_texts(data):

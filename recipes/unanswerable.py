@@ -1,6 +1,6 @@
 """Questions that no picture answers. Their answer is not on the model's list, so all their targets are 0."""
 
-from recipes.box_questions import row
+from recipes.coco import row
 
 ANSWER = "(cannot be known)"
 WHO = ["the man", "the woman", "this person", "he", "she", "the photographer", "the owner", "the child"]

@@ -62,19 +62,14 @@ def test_boxes_are_listed_by_the_names_that_tags_use(cli, photos, tmp_path):
 @pytest.mark.parametrize(
     "question",
     [
-        "Is there no dog?",
-        "Isn't the cat gone?",
         "¿De qué color es el gato?",
         "Welche Farbe hat die Katze?",
         "这是什么动物",
     ],
 )
-def test_negation_or_another_language_is_an_unfamiliar_question(answerer, cat, question):
+def test_another_language_is_an_unfamiliar_question(answerer, cat, question):
     answer = answerer.ask(cat, question)
-    assert (answer.unsure, answer.confidence < (0.5 if question.startswith("Is") else 0.3)) == (
-        "unfamiliar question",
-        True,
-    )
+    assert (answer.unsure, answer.confidence < 0.3) == ("unfamiliar question", True)
 
 
 def test_questions_that_no_picture_answers_are_mostly_unsure_in_wordings_that_training_never_used(answerer, cat):

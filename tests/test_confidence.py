@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deixis.checkpoint.format1.words import trust_in_wording
 from deixis.scoring.calibration import calibration_error
 from deixis.tasks import choice
 from deixis.tasks import open as open_questions
+from deixis.tasks.wording import trust_in_wording
 
 
 def test_an_overconfident_model_is_brought_into_line():
@@ -50,6 +50,6 @@ def test_the_temperature_recovers_a_known_one():
     assert choice.fit_calibration([(4 * row).tolist() for row in logits], labels) == pytest.approx([0.25], abs=0.03)
 
 
-def test_only_mostly_new_wording_lowers_a_format_1_models_confidence():
+def test_only_mostly_new_wording_lowers_a_starters_confidence():
     known = {zlib.crc32(word) for word in (b"is", b"this", b"a", b"dog")}
     assert (trust_in_wording("Is this a quokka?", known), trust_in_wording("Ist das ein Hund?", known)) == (1, 0)

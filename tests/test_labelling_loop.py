@@ -61,13 +61,16 @@ def test_a_sheet_of_predictions_reads_back_as_labels(folder, tmp_path, suffix, w
     assert (deixis.score(sheet, sheet)["accuracy"], deixis.evaluate(sheet)["unlabelled"]) == (100, 2)
 
 
-def test_a_sheet_keeps_the_inputs_columns_and_marks_low_confidence(data, tmp_path):
+def test_a_sheet_keeps_the_inputs_columns_and_marks_low_confidence(data, photos, tmp_path):
     edit(data, lambda number: {"Ward": f"w{number}", "confidence": "mine"})
     deixis.predict(data, tmp_path / "out.csv", answers=["red", "blue"], min_confidence=1)
     rows = read_csv(tmp_path / "out.csv")
     assert [rows[0][name] for name in ("Ward", "input confidence", "expected")] == ["w0", "mine", "red"]
-    assert {row["unsure"] for row in rows} == {"low confidence"}
+    assert all(row["unsure"] for row in rows)
     assert {row["answer"] for row in rows} <= {"red", "blue", "none of these"}
+    for minimum, unsure in ((1, "low confidence"), (0, "")):
+        deixis.predict(photos, tmp_path / "out.csv", questions=["Is there a cat?"], min_confidence=minimum)
+        assert unsure in {row["unsure"] for row in read_csv(tmp_path / "out.csv")}
 
 
 def test_choices_are_text_in_a_sheet_and_an_index_in_json_lines(shapes, tmp_path):

@@ -33,7 +33,7 @@ def test_compare_tests_files_and_models_against_the_first(shapes, tmp_path, cli)
     assert re.search(r"ms an answer +\| +\| \d+", table)
 
 
-@pytest.mark.parametrize(("name", "module"), [("open.jsonl", "answer vectors"), ("choices.jsonl", "focus")])
+@pytest.mark.parametrize(("name", "module"), [("open.jsonl", "answer vectors"), ("choices.jsonl", "grounding")])
 def test_eval_says_what_each_module_of_a_starter_is_worth(shapes, cli, name, module):
     plain, result = (json.loads(cli("eval", shapes / name, "--json", *more).stdout) for more in ([], ["--knock-out"]))
     assert len(result["knocked_out"]) >= 5 and result["knocked_out"][module]["answers_changed"] > 0

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import deixis
 from deixis.hardware import fast_dtype
 from deixis.perception.depth import to_z
 from deixis.perception.glove import Glove, convert_glove
@@ -12,7 +13,7 @@ from deixis.perception.loaded import lexicon, parser, text_encoder
 from deixis.perception.packing import pack_linear_layers, packing_works
 from deixis.perception.pinning import pinned
 from deixis.perception.regions import pool
-from deixis.perception.settings import Extractors, Network, networks_of
+from deixis.perception.settings import DINOV2, Extractors, Network, networks_of
 from deixis.types import DeixisError, box_names
 
 
@@ -114,7 +115,8 @@ def test_the_text_encoder_ignores_autocast():
 
 def test_the_default_perception_keeps_its_name():
     """Caches and stored models know their scenes by it."""
-    assert pinned(Extractors(depth=Network("none"))).vision == (
+    assert pinned(Extractors()).vision == deixis.load().description.extractors.vision
+    assert pinned(Extractors(backbone=DINOV2, depth=Network("none"))).vision == (
         "facebook/detr-resnet-50@1d5f47bd3bdd:384/0.4/20/3, facebook/dinov2-small@ed25f3a31f01:224, depth none/64"
     )
 
@@ -122,8 +124,9 @@ def test_the_default_perception_keeps_its_name():
 @pytest.mark.parametrize(
     ("changes", "provided"),
     [
-        ({}, {"depth", "labels", "colours"}),
-        ({"depth": Network("none"), "max_objects": 0}, {"colours"}),
+        ({}, {"depth", "labels", "colours", "looks"}),
+        ({"backbone": DINOV2}, {"depth", "labels", "colours"}),
+        ({"depth": Network("none"), "max_objects": 0}, {"colours", "looks"}),
         ({"features": "mine"}, set()),
         ({"features": "mine", "depth": Network("Intel/dpt-large")}, {"depth"}),
     ],

@@ -12,7 +12,8 @@ from PIL import Image
 from deixis.data.images import read_picture
 from deixis.perception import backbone
 from deixis.perception.backbone import Backbone
-from deixis.perception.depth import DepthModel, to_z
+from deixis.perception.depth import to_z
+from deixis.perception.depth_models import DepthModel
 from deixis.perception.detector import Detector
 from deixis.perception.loaded import scene_reader, text_encoder
 from deixis.perception.pinning import pinned
@@ -177,7 +178,7 @@ def test_another_family_of_backbone_is_refused(tmp_path, family):
 def test_a_local_backbone_needs_other_depth_and_must_not_change(tmp_path, picture):
     config, processor, _ = BACKBONES["resnet"]()
     network = saved(tmp_path, hf.ResNetModel(config), processor, size=SIDE)
-    with pytest.raises(DeixisError, match="the packaged depth head reads"):
+    with pytest.raises(DeixisError, match="the packaged depth heads read"):
         exact(backbone=network, depth=Extractors().depth)
     settings = exact(backbone=network)
     assert scene_reader(settings)(picture, ()).features.shape == (10, 16)

@@ -13,7 +13,9 @@ from torch.testing import assert_close
 
 import deixis
 from deixis.perception.scenes import SceneReader
+from deixis.perception.settings import MINILM
 from deixis.types import DeixisError
+from deixis.workflows.settings import Circumstances, Request, resolve_settings
 
 
 def test_default_settings_learn_report_and_know_their_limits(cli, shapes, photos, tmp_path):
@@ -58,8 +60,8 @@ def test_the_same_command_resumes_and_a_changed_one_is_refused(data, tmp_path, m
     first, before = train(data, out), (out / "model.json").read_bytes()
     assert train(data, out) == first and (out / "model.json").read_bytes() == before
     assert "already finished" in capsys.readouterr().err
-    with pytest.raises(DeixisError, match=r"model.rounds \(2 -> 3\)"):
-        train(data, out, settings={"rounds": 3})
+    with pytest.raises(DeixisError, match=r"model.rounds \(3 -> 2\)"):
+        train(data, out, settings={"rounds": 2})
     train(data, out, epochs=3)
     assert "Extending the run" in capsys.readouterr().err
     original = (picture := data.with_name("0.png")).read_bytes()
@@ -183,6 +185,8 @@ def test_ablate_writes_its_tables_and_plots_and_resumes(cli, data, tmp_path):
         "1",
         "--seeds",
         "2",
+        "--set",
+        "rounds=2",
         "--json",
     ]
     command += [
@@ -244,3 +248,11 @@ def test_torchrun_extracts_trains_and_predicts_every_row_once(data, tmp_path, ow
         [(row["id"], row["answer"]) for row in read_rows(tmp_path / name)] for name in ("one.jsonl", "two.jsonl")
     )
     assert one == two and len(one) == 281
+
+
+@pytest.mark.parametrize("preset", ["paper", "small-paper"])
+@pytest.mark.parametrize("kind", ["stcgn", "pptmco"])
+def test_imported_features_add_nothing_to_a_papers_model(kind, preset):
+    changes = {"features": "mine", "perception.depth": "none", "perception.sentences": MINILM.name}
+    changes = changes if kind == "pptmco" else {"features": "mine"}
+    assert not resolve_settings(Request(kind, preset, (changes,)), Circumstances()).settings.model.additions

@@ -16,7 +16,7 @@ from deixis.models.catalog import CATALOG
 from deixis.models.stcgn.model import Stcgn
 
 WITHIN = {"atol": 1e-4, "rtol": 1e-4}
-AS_PAPER = dict.fromkeys(ADDITIONS, False)
+AS_PAPER = dict.fromkeys([*ADDITIONS, "looks"], False) | {"word_width": 0, "rounds": 2}
 FAMILY = CATALOG["stcgn"]
 
 
@@ -78,7 +78,9 @@ def test_with_no_addition_on_the_extended_network_is_the_papers(changes):
     assert_close(extended(batch).logits, paper(batch).logits)
 
 
-@pytest.mark.parametrize("off", [(), ("tcn",), ("mpn",), ("sha",), *zip(ADDITIONS), ADDITIONS], ids="-".join)
+@pytest.mark.parametrize(
+    "off", [(), ("tcn",), ("mpn",), ("sha",), ("looks",), *zip(ADDITIONS), ADDITIONS], ids="-".join
+)
 def test_with_any_part_off_every_weight_gets_a_finite_gradient_in_bf16(off):
     tiny.assert_finite_gradients_in_bf16(tiny.stcgn(**dict.fromkeys(off, False)), tiny.open_task(8))
 

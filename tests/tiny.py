@@ -10,8 +10,8 @@ from benchmarks import synthetic
 from deixis.models.catalog import CATALOG
 from deixis.models.inputs import Sizes
 
-SIZES = Sizes(features=12, words=10, sentences=14, tags=50, relations=46, answers=7)
-BATCHER = synthetic.batcher(torch.device("cpu"), SIZES.words, SIZES.sentences)
+SIZES = Sizes(features=12, words=10, sentences=14, tags=50, relations=46, answers=7, looks=12)
+BATCHER = synthetic.batcher(torch.device("cpu"), SIZES.words, SIZES.sentences, SIZES.looks)
 
 
 def network(kind, seed=0, preset="tiny", **changes):

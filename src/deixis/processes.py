@@ -5,22 +5,25 @@ import gc
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
-from accelerate.utils import gather_object
 from torch import distributed
 
 from deixis.progress import track
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 BATCH_SIZE = 128
 
 
-def join_processes() -> Accelerator:
+def join_processes() -> "Accelerator":
+    from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs  # `ask` does without
+
     # A first extraction can keep one process waiting for another for hours.
     handlers = [
         InitProcessGroupKwargs(timeout=timedelta(days=1)),
@@ -54,6 +57,8 @@ def map_batches(
     function: Callable[[np.ndarray], Sequence[Result]], images: np.ndarray, description: str, size: int = BATCH_SIZE
 ) -> list[Result]:
     """One result for each example, in order, on every process. The batches are the same for any process count."""
+    from accelerate.utils import gather_object
+
     order = np.argsort(images, kind="stable")
     batches = my_share([order[start : start + size] for start in range(0, len(order), size)])
     results: list[tuple[int, Result]] = []

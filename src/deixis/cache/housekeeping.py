@@ -12,7 +12,8 @@ from deixis.files import is_partial
 from deixis.locations import cache_root, existing_import, imported_folder, imported_names
 from deixis.outputs import was_written_by_deixis
 
-DERIVED = ("scenes", "sketches", "parses", "sentences", "answers", "networks", "digests")  # all can be made again
+# All of these can be made again.
+DERIVED = ("scenes", "sketches", "parses", "sentences", "looks", "answers", "networks", "digests")
 
 
 class Holding(NamedTuple):

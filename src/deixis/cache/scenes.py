@@ -11,9 +11,10 @@ from deixis.cache.importers import image_id
 from deixis.cache.shards import Record, Store
 from deixis.data.boxes import box_fractions
 from deixis.data.example import Example
-from deixis.data.images import read_picture
+from deixis.data.images import ImageSource, read_picture
 from deixis.digests import file_digests
 from deixis.locations import cache_root, existing_import
+from deixis.perception.lanes import in_lanes
 from deixis.perception.loaded import scene_reader
 from deixis.perception.settings import NO_DEPTH, Extractors
 from deixis.processes import join_processes, my_share
@@ -163,15 +164,27 @@ class SceneCache:
         if not scenes:
             return
         reader = scene_reader(self.extractors)
-        for scene in track(scenes, "Perceiving", len(scenes)):
+
+        def fetched() -> Iterator[tuple[int, ImageSource]]:
+            """Here and not in the lanes, because pictures inside a data file must be read in order."""
+            for scene in scenes:
+                example = self.first[scene]
+                try:
+                    yield scene, example.embedded.read() if example.embedded else example.image
+                except (DeixisError, OSError) as error:
+                    self.faults[scene] = str(error)
+
+        def perceive(job: tuple[int, ImageSource]) -> tuple[str, Record] | None:
+            scene, source = job
             example = self.first[scene]
             try:
-                picture = read_picture(example.picture, example.image)
+                picture = read_picture(source, example.image)
                 box_fractions(example.boxes or (), picture.size)
             except DeixisError as error:
                 self.faults[scene] = str(error)
-                continue
-            if self.imported is None:
-                yield keys[scene], scene_record(reader(picture, example.boxes))
-            else:
-                yield keys[scene], {"depth": reader.depth(picture.image)}
+                return None
+            if self.imported is not None:
+                return keys[scene], {"depth": reader.depth(picture.image)}
+            return keys[scene], scene_record(reader(picture, example.boxes))
+
+        yield from filter(None, track(in_lanes(perceive, fetched()), "Perceiving", len(scenes)))

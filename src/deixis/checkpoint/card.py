@@ -23,8 +23,7 @@ def model_card(description: Description, roles_used: Sequence[str], knows_its_qu
     learnt = f" It learnt from {description.training_questions:,} questions." if description.training_questions else ""
     limits = [
         "It takes English only, and its scores hold only for pictures and questions like those that it learnt from.",
-        *[f"It gives one of {len(description.answers):,} answers, which `model.json` lists."]
-        * bool(description.answers),
+        *[f"It learnt {len(description.answers):,} answers, which `model.json` lists."] * bool(description.answers),
         *["It cannot tell that a question is unlike those that it learnt from."] * (not knows_its_questions),
         *["Its training was interrupted."] * (not description.finished),
     ]

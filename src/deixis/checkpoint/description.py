@@ -6,13 +6,13 @@ from typing import Any, Literal
 import msgspec
 from torch import nn
 
-from deixis.checkpoint import format1
+from deixis.checkpoint import format1, format2
 from deixis.models.catalog import family_named
 from deixis.models.family import Family
 from deixis.models.inputs import Sizes
 from deixis.perception.settings import Extractors
 
-FORMAT = 2
+FORMAT = 3
 Subtask = Literal["answer", "rationale"]
 
 
@@ -33,8 +33,8 @@ class Description:
     answers: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
-    familiar_words: tuple[int, ...] = ()  # only from format 1: see format1/words.py
-    ignores_negation: bool = False  # measured of the starter, which has no landmarks to tell it so
+    familiar_words: tuple[int, ...] = ()  # of the starters, and of format 1: see tasks/wording.py
+    ignores_negation: bool = False  # true of format 1's starter, and so of its exports
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that belongs to this description
     format: int = FORMAT
     network_format: int = FORMAT  # that of the network's design: a model tuned from an old one keeps its design
@@ -52,5 +52,5 @@ class Description:
 
 
 def family_of(kind: str, network_format: int = FORMAT) -> Family:
-    family = family_named(kind)
-    return format1.FAMILIES.get(kind, family) if network_format == 1 else family
+    earlier = {1: format1.FAMILIES, 2: format2.FAMILIES}.get(network_format, {})
+    return earlier.get(kind) or family_named(kind)

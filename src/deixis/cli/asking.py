@@ -1,8 +1,10 @@
 """Commands about one picture."""
 
+import gc
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -144,10 +146,22 @@ def _look(image: Path, model: str | None, task: str | None, boxes: Path | None, 
 
         figure_format(figure.path)
         check_output(figure.path, figure.force, [image])
-    from deixis.workflows.loading import load_for, load_own
-    from deixis.workflows.model import Model
+    with _no_garbage_collection():
+        from deixis.workflows.loading import load_for, load_own
+        from deixis.workflows.model import Model
 
-    loaded = load_for(model, task) if task else load_own(model)
-    if (figure.path or boxes) and not isinstance(loaded, Model):
-        raise DeixisError(f"--explain and --boxes are for Deixis's own models, and {loaded.name} is not one")
-    return loaded, loaded.perceive(picture, given)
+        loaded = load_for(model, task) if task else load_own(model)
+        if (figure.path or boxes) and not isinstance(loaded, Model):
+            raise DeixisError(f"--explain and --boxes are for Deixis's own models, and {loaded.name} is not one")
+        return loaded, loaded.perceive(picture, given)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Loading makes a million objects and frees few. Searching them, then and at exit, takes a fifth of the command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from deixis.explain.grounding_figure import grounding_panel
 from deixis.explain.panels import GRID_COLUMNS, ROW, draw_grid
 from deixis.explain.photo import Mark, draw_photo
 from deixis.explain.reason import plain_names
@@ -23,6 +24,8 @@ def answer_panels(trace: AnswerTrace) -> list[Panel]:
     messages = "For the main regions, the other region that each listens to most, and its share (Eq. 9)."
     maps = "The heaviest words' weights times how much the loudest regions are listened to (Fig. 5)."
     panels = [Panel("Syntax tree", tree, partial(_tree, parse=trace.parse))]
+    if trace.grounds:
+        panels.insert(0, grounding_panel("Grounding", trace.scene, trace.parse.words, trace.grounds))
     if steps:
         is_short = len(trace.parse.words) <= SHORT_QUESTION
         panels.append(Panel("Steering words", steering, partial(_steering, trace=trace), follows=is_short))

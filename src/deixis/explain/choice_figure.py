@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from deixis.explain.grounding_figure import grounding_panel
 from deixis.explain.panels import GRID_COLUMNS, draw_bars, draw_grid
 from deixis.explain.photo import Mark, depth_picture, draw_photo
 from deixis.explain.reason import plain_names
@@ -23,6 +24,8 @@ def choice_panels(trace: ChoiceTrace) -> list[Panel]:
     panels = [Panel("Depth", depth, partial(_depth, scene=trace.scene, stage=trace.stages[0]))]
     for stage in trace.stages:
         name = stage.subtask.title()
+        if stage.grounds:
+            panels.append(grounding_panel(f"{name}: grounding", trace.scene, stage.words, stage.grounds))
         if stage.word_depths is not None:
             bars = partial(draw_bars, rows=list(zip(stage.words, stage.word_depths.tolist(), strict=True)), style=".2f")
             panels.append(Panel(f"{name}: pseudo depth", pseudo_depth.format(stage.subtask), bars))

@@ -23,10 +23,7 @@ COLUMNS = 3
 WIDTH = COLUMNS * COLUMN + (COLUMNS - 1) * GAP
 PHOTO_WIDTH = 6.2
 PANELS_HEADING = "Inside the model"
-PANELS_NOTE = (
-    "What the paper's modules computed on the way. The reason for an answer is shown above; "
-    "these numbers need not have changed it."
-)
+PANELS_NOTE = "What the modules computed on the way. `deixis eval --knock-out` measures what each is worth to a model."
 
 
 def figure_format(path: Path) -> str:

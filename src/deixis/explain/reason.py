@@ -78,7 +78,7 @@ def reasons_for(trace: AnswerTrace | ChoiceTrace) -> list[Reason]:
     if isinstance(trace, ChoiceTrace):
         return [_stage_reason(trace, stage) for stage in trace.stages]
     has_grounds = trace.unsure not in NO_GROUNDS
-    regions = _strongest(plain_names(trace.scene), trace.attention) if has_grounds else []
+    regions = _strongest(plain_names(trace.scene), trace.evidence) if has_grounds else []
     words = _strongest_words(trace.parse.words, trace.word_weights) if has_grounds else []
     return [Reason("answer", list(trace.top), 0, trace.unsure, regions, words)]
 
@@ -96,9 +96,14 @@ def _stage_reason(trace: ChoiceTrace, stage: Stage) -> Reason:
         options=list(zip(stage.options, shown, strict=True)),
         chosen=stage.chosen,
         unsure=trace.unsure if is_answer or not has_grounds else None,
-        regions=_strongest(plain_names(trace.scene), stage.evidence) if has_grounds else [],
+        regions=_strongest(plain_names(trace.scene), stage.evidence) if has_grounds and _decides(stage) else [],
         words=_strongest_words(trace.words, trace.word_weights) if has_grounds and is_answer else [],
     )
+
+
+def _decides(stage: Stage) -> bool:
+    """Blanking any region lowers a choice a little. Where none stands out, outlines would show only that."""
+    return bool(np.sort(stage.evidence)[-MOST_IN_SENTENCE:].sum() >= DECISIVE)
 
 
 def _strongest_words(words: Sequence[str], weights: np.ndarray) -> list[Weighted]:

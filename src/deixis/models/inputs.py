@@ -1,6 +1,6 @@
 """What the models take. Rows lie end to end, and an image is held once however many questions it has.
 
-I images, R their regions, B questions, C their choices, W words, E a word vector's width.
+I images, R their regions, B questions, C their choices, W words, E a word vector's width, D the features'.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Sizes:
     tags: int = 0
     relations: int = 0
     answers: int = 0
+    looks: int = 0  # the features' width, where words have looks in their space
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Trees:
     tags: Tensor  # W
     relations: Tensor  # W: to its head
     heads: np.ndarray  # W: its head's place in the question; -1 for a root
+    looks: Tensor | None = None  # W D
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Sentences:
     encoded: Tensor  # W F: from the frozen sentence encoder
     words: Tensor  # W E: each word alone
     tagged: np.ndarray  # W: the region of its own image that a word tags; 0 for a plain word
+    looks: Tensor | None = None  # W D
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ from torch import Tensor
 from transformers import AutoConfig, AutoImageProcessor, AutoModel
 
 from deixis.hardware import fast_dtype
-from deixis.perception.pretrained import input_size, load_model, load_pretrained, to_pixels
+from deixis.perception.pixels import input_size, to_pixels
+from deixis.perception.pretrained import load_model, load_pretrained
+from deixis.perception.regions import Appearance, PoolingBackbone
 from deixis.perception.settings import CHECKED, Extractors, Network
 from deixis.types import DeixisError
 
@@ -45,11 +47,6 @@ TIMM_FAMILIES = {  # by the module of timm that defines the architecture
 OTHER_STEPS = ("do_flip_channel_order", "rescale_offset", "include_top")
 
 
-class Appearance(NamedTuple):
-    whole: Tensor  # D
-    grid: Tensor  # D H W
-
-
 def checked_backbone(network: Network) -> Network:
     """With the size at which it will really run."""
     config = load_pretrained(AutoConfig, network)
@@ -64,7 +61,7 @@ def checked_backbone(network: Network) -> Network:
     return replace(network, size=size, reading=CHECKED)
 
 
-class Backbone:
+class Backbone(PoolingBackbone):
     def __init__(self, network: Network, device: torch.device) -> None:
         self.size, self.device, self.dtype = network.size, device, fast_dtype(device)
         model = load_model(AutoModel, network, unused=("pooler", "mask_token"))

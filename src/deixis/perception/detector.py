@@ -1,20 +1,17 @@
 """Labelled boxes from DETR."""
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image
-from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
-from torchvision.ops import batched_nms, box_convert
-from transformers import AutoConfig, DetrForObjectDetection
 
-from deixis.hardware import fast_dtype
-from deixis.perception.pretrained import input_size, load_model, load_pretrained, to_pixels
-from deixis.perception.settings import Network
-from deixis.types import DeixisError
+from deixis.perception.direct.detr import Detr
+from deixis.perception.pixels import input_size, to_pixels
+from deixis.perception.settings import DETR, Network, same_weights
+
+if TYPE_CHECKING:
+    from deixis.perception.other_detrs import OtherDetr
 
 DUPLICATE_OVERLAP = 0.7
 
@@ -27,41 +24,36 @@ class Detections(NamedTuple):
     scores: np.ndarray
 
 
-def checked_detector(network: Network) -> Network:
-    """DETR's relatives share many of its weights' names, and would load in its place."""
-    if (kind := load_pretrained(AutoConfig, network).model_type) != "detr":
-        raise DeixisError(f"perception.detector: {network.name} is a {kind} model; the detector must be a DETR")
-    return network
-
-
 class Detector:
     def __init__(self, network: Network, device: torch.device) -> None:
-        self.size, self.device, self.dtype = network.size, device, fast_dtype(device)
-        self.detr = load_model(DetrForObjectDetection, network).to(device)
-        _fold_batch_norms(self.detr.model.backbone)
-        # The heads stay in fp32: bf16 would move a box by pixels.
-        self.detr.model.to(self.dtype, memory_format=torch.channels_last)
+        self.size, self.device, self.detr = network.size, device, _load(network, device)
 
     @torch.inference_mode()
     def __call__(self, image: Image.Image, threshold: float, limit: int) -> Detections:
-        pixels = to_pixels(image, input_size(image, self.size, 32)).to(self.device, self.dtype)
-        queries = self.detr.model(pixels).last_hidden_state[0].float()
-        scores, classes = self.detr.class_labels_classifier(queries).softmax(-1)[:, :-1].max(-1)  # last: no object
-        boxes = box_convert(self.detr.bbox_predictor(queries).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
-        # On small inputs DETR reports some objects twice, which would spoil counts.
-        kept = batched_nms(boxes, scores, classes, DUPLICATE_OVERLAP)
-        kept = kept[scores[kept] >= threshold][:limit]
-        labels = [self.detr.config.id2label[index] for index in classes[kept].tolist()]
-        return Detections(boxes[kept].cpu().numpy(), labels, scores[kept].cpu().numpy())
+        logits, places = self.detr(to_pixels(image, input_size(image, self.size, 32)).to(self.device))
+        chances = logits.softmax(-1)[:, :-1].cpu().numpy()  # the last class is "no object"
+        scores, classes = chances.max(1), chances.argmax(1)
+        centres, extents = np.split(places.cpu().numpy(), 2, axis=1)
+        boxes = np.hstack([centres - extents / 2, centres + extents / 2]).clip(0, 1)
+        kept: list[int] = []
+        for found in np.argsort(-scores, kind="stable")[: (scores >= threshold).sum()].tolist():
+            # On small inputs DETR reports some objects twice, which would spoil counts.
+            alike = [earlier for earlier in kept if classes[earlier] == classes[found]]
+            if len(kept) < limit and not (overlaps(boxes[found], boxes[alike]) > DUPLICATE_OVERLAP).any():
+                kept.append(found)
+        return Detections(boxes[kept], [self.detr.labels[index] for index in classes[kept].tolist()], scores[kept])
 
 
-def _fold_batch_norms(backbone: nn.Module) -> None:
-    """Merge each frozen batch norm into the convolution before it: the same result in one pass over memory."""
-    for parent in list(backbone.modules()):
-        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and type(norm).__name__ == "DetrFrozenBatchNorm2d":
-                mean, variance, scale, shift = map(norm.get_buffer, ("running_mean", "running_var", "weight", "bias"))
-                conv.weight, conv.bias = fuse_conv_bn_weights(
-                    conv.weight, conv.bias, mean, variance, 1e-5, scale, shift
-                )
-                setattr(parent, name, nn.Identity())
+def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Intersection over union. torchvision has this, but takes a second to import."""
+    shared = (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(1)
+    areas = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1)
+    return shared / np.maximum(areas - shared, 1e-12)
+
+
+def _load(network: Network, device: torch.device) -> "Detr | OtherDetr":
+    if same_weights(network, DETR):
+        return Detr(network, device)
+    from deixis.perception.other_detrs import OtherDetr
+
+    return OtherDetr(network, device)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from deixis.perception.settings import Network
+from deixis.progress import note
 from deixis.types import DeixisError
 
 MODEL_CARD = "README.md"
@@ -34,3 +35,18 @@ def hub_file(network: Network, file: str) -> Path:
         raise DeixisError(
             f"{network.name}: the Hugging Face Hub did not give its {file} ({type(error).__name__})"
         ) from error
+
+
+def network_file(network: Network, file: str) -> Path:
+    """Of a network whose revision is fixed, so that a copy on disk needs no request."""
+    if network.source == network.folder:
+        if not (own := Path(network.source, file)).is_file():
+            raise DeixisError(f"cannot load {network.source}: it has no {file}")
+        return own
+    if path := cached_file(network, file):
+        return path
+    note(f"Fetching {network.name}'s {file} (once)")
+    try:
+        return hub_file(network, file)
+    except DeixisError as error:
+        raise DeixisError(f"cannot load {error}. Its first use needs the network.") from error

@@ -2,21 +2,26 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from deixis.perception.glove import Glove
     from deixis.perception.text import TextEncoder
 
 REMEMBERED_WORDS = 50_000  # beyond those that `keep` was given
 
 
+class WordSource(Protocol):
+    width: int
+
+    def words(self, words: Sequence[str], /) -> np.ndarray: ...
+
+
 class Lexicon:
     """Word vectors, remembered. The empty word, an unlabelled region's label, is all zeros."""
 
-    def __init__(self, source: "TextEncoder | Glove") -> None:
+    def __init__(self, source: WordSource) -> None:
         self.source, self.width = source, source.width
         self.rows = {"": 0}
         self.vectors = np.zeros((1024, self.width), np.float16)

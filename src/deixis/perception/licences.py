@@ -8,6 +8,7 @@ from deixis.perception.settings import OWN_FILES, SPACY_PIPELINE, Network
 # From their makers' cards, for networks whose revision is fixed in Deixis and whose card is therefore never fetched.
 KNOWN = {
     "facebook/detr-resnet-50": "apache-2.0",
+    "google/siglip-base-patch16-224": "apache-2.0",
     "facebook/dinov2-small": "apache-2.0",
     "sentence-transformers/all-MiniLM-L6-v2": "apache-2.0",
     "Intel/dpt-large": "apache-2.0",

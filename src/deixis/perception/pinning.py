@@ -15,14 +15,19 @@ from deixis.perception.settings import (
     CHECKED,
     DEPTH_HEAD,
     DEPTH_HEAD_FILE,
+    DINOV2,
     GLOVE,
     GLOVE_FILE,
     IMPORTED_PARSES,
     NO_DEPTH,
     OWN_FILES,
+    SHARED,
+    SIGLIP,
+    UNFRAMED,
     Extractors,
     Network,
     is_default,
+    same_weights,
 )
 from deixis.types import DeixisError, fingerprint
 
@@ -39,19 +44,27 @@ def pinned(extractors: Extractors, parses: bool = True, recorded: Iterable[Extra
     commit, whatever has been published since, and is read as it was then.
     """
     earlier = list(recorded)
-    exact = {}
+    depth = extractors.depth
+    has_own_head = depth.folder and Path(depth.folder).is_dir() and Path(depth.folder).parent != STARTER
+    needs_packaged_head = depth.name == DEPTH_HEAD and not has_own_head
+    exact: dict[str, Network] = {}
     for role in roles_used(extractors, parses):
         asked = getattr(extractors, role)
-        kept = [getattr(each, role) for each in earlier]
-        exact[role] = _exact(role, asked, kept)
-    result = replace(extractors, **exact)  # type: ignore[arg-type]
-    uses_packaged_head = extractors.depth == Network(DEPTH_HEAD) and not extractors.features
-    if uses_packaged_head and result.backbone.name != Extractors().backbone.name:
-        raise DeixisError(
-            f"the packaged depth head reads {Extractors().backbone.name}, not {extractors.backbone.name}: "
-            "also set perception.depth to a depth model, or to none"
-        )
-    return result
+        if role == "depth" and needs_packaged_head:
+            asked = replace(asked, folder=str(_packaged_head(exact.get("backbone", SIGLIP))))
+        exact[role] = _exact(role, asked, [getattr(each, role) for each in earlier])
+    return replace(extractors, **exact)  # type: ignore[arg-type]
+
+
+def _packaged_head(backbone: Network) -> Path:
+    if backbone.reading == SHARED:
+        return STARTER / "depth"
+    if backbone.name == DINOV2.name:
+        return STARTER / "depth-dinov2"
+    raise DeixisError(
+        f"the packaged depth heads read the default backbone or {DINOV2.name}, not {backbone.name}: "
+        "also set perception.depth to a depth model, or to none"
+    )
 
 
 def check_unchanged(network: Network) -> None:
@@ -71,7 +84,8 @@ def _is_digest(revision: str | None) -> bool:
 
 def _exact(role: str, asked: Network, recorded: list[Network]) -> Network:
     is_depth_model = role == "depth" and asked.name not in (NO_DEPTH, DEPTH_HEAD)
-    if asked.reading and not (is_depth_model or (role, asked.reading) == ("backbone", CHECKED)):
+    is_usual = (role, asked.reading) in {("backbone", CHECKED), ("backbone", SHARED), ("parser", UNFRAMED)}
+    if asked.reading and not (is_depth_model or is_usual):
         raise DeixisError(f"perception.{role}.reading has no effect: only a depth model has a choice of readings")
     for before in recorded:
         is_from_hub = asked.name == before.name and not before.folder and not os.path.exists(asked.name)
@@ -82,19 +96,26 @@ def _exact(role: str, asked: Network, recorded: list[Network]) -> Network:
         is_same = (network.name, network.revision, network.size) == (before.name, before.revision, before.size)
         if is_same and network.reading in (None, before.reading):
             return replace(network, reading=before.reading)
-    if is_default(role, network):
+    if role == "backbone" and same_weights(network, SIGLIP):
+        if network.size != SIGLIP.size:
+            raise DeixisError(
+                f"perception.backbone.size={network.size} has no effect: {network.name} takes only 224x224 pixels. "
+                f"{DINOV2.name} takes any size"
+            )
+        return SIGLIP
+    if is_default(role, network) or same_weights(network, DINOV2):
         return network
-    # These import `transformers`, which the defaults do not need until a picture is perceived.
+    # These import `transformers`, which the defaults do not need.
     if role == "backbone":
         from deixis.perception.backbone import checked_backbone
 
         return checked_backbone(network)
     if role == "detector":
-        from deixis.perception.detector import checked_detector
+        from deixis.perception.other_detrs import checked_detector
 
         return checked_detector(network)
     if is_depth_model:
-        from deixis.perception.depth import checked_depth_model
+        from deixis.perception.depth_models import checked_depth_model
 
         return checked_depth_model(network)
     return network
@@ -105,8 +126,7 @@ def _pinned(role: str, network: Network) -> Network:
     if network.name == NO_DEPTH and role == "depth":
         return Network(NO_DEPTH)
     if network.name == DEPTH_HEAD and role == "depth":
-        folder = Path(network.folder) if network.folder and Path(network.folder).is_dir() else STARTER / "depth"
-        return Network(DEPTH_HEAD, file_digest(folder / DEPTH_HEAD_FILE), folder=str(folder))
+        return replace(network, revision=file_digest(Path(network.folder or "") / DEPTH_HEAD_FILE))
     if network.folder or len(network.revision or "") == 40:
         return network
     if role == "parser" and network.name in imported_names():

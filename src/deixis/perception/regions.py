@@ -1,5 +1,7 @@
 """Describing boxes by pooling maps of the whole picture, so the same box always gets the same features."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from PIL import Image
@@ -11,6 +13,20 @@ from deixis.types import COLOUR_BINS
 COLOUR_SIDE = 64
 HUE_EDGES = (10, 30, 50, 115, 138, 182, 208, 243)  # red, orange, yellow, green, cyan, blue, purple, pink; of 255
 GREY_EDGES = (50, 115, 195)
+
+
+class Appearance(NamedTuple):
+    """What a backbone makes of a picture."""
+
+    whole: Tensor  # D
+    grid: Tensor  # D H W
+    shapes: Tensor | None = None  # D' H W: what its depth head reads, where that is not the grid
+
+
+class PoolingBackbone:
+    def describe(self, appearance: Appearance, boxes: Tensor) -> Tensor:
+        """K D."""
+        return pool(appearance.grid, boxes)
 
 
 def tile_boxes(side: int) -> np.ndarray:
@@ -34,7 +50,7 @@ def _cell_weights(start: Tensor, end: Tensor, cells: int) -> Tensor:
 
 
 def colour_map(image: Image.Image) -> Tensor:
-    """Each pixel of a thumbnail as one of 8 hues in 3 tones, or 4 greys. DINOv2 is trained to ignore colour."""
+    """Each pixel of a thumbnail as one of 8 hues in 3 tones, or 4 greys. Some backbones ignore colour."""
     hue, saturation, value = np.asarray(image.resize((COLOUR_SIDE, COLOUR_SIDE)).convert("HSV")).transpose(2, 0, 1)
     tone = np.where(value < 130, 0, np.where(saturation < 125, 1, 2))
     coloured = np.digitize(hue, HUE_EDGES) % 8 * 3 + tone

@@ -1,8 +1,8 @@
 """Picture -> Scene."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,13 +11,19 @@ from PIL import Image
 from deixis.data.boxes import box_fractions
 from deixis.data.images import Picture
 from deixis.hardware import tune_cpu
-from deixis.perception.backbone import Appearance, Backbone
-from deixis.perception.depth import DepthHead, DepthModel, to_z
+from deixis.perception.depth import DepthHead, to_z
 from deixis.perception.detector import Detections, Detector
-from deixis.perception.regions import colour_map, pool, tile_boxes
-from deixis.perception.settings import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, Extractors
-from deixis.perception.unchecked import UncheckedBackbone, UncheckedDepthModel, is_unchecked
+from deixis.perception.direct.siglip import PictureTower
+from deixis.perception.lanes import loaded_once, start_both
+from deixis.perception.looks import usual
+from deixis.perception.regions import Appearance, colour_map, pool, tile_boxes
+from deixis.perception.settings import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, SHARED, Extractors, is_unchecked
 from deixis.types import Box, DeixisError, Scene
+
+if TYPE_CHECKING:  # these import `transformers`, which is slow and which the defaults do not need
+    from deixis.perception.backbone import Backbone
+    from deixis.perception.depth_models import DepthModel
+    from deixis.perception.unchecked import UncheckedBackbone, UncheckedDepthModel
 
 WHOLE_BOX = np.array([[0, 0, 1, 1]], np.float32)
 
@@ -29,56 +35,84 @@ class SceneReader:
         self.extractors, self.device = extractors, device
         tune_cpu()
 
-    @cached_property
+    @loaded_once
     def detector(self) -> Detector:
         return Detector(self.extractors.detector, self.device)
 
-    @cached_property
-    def backbone(self) -> Backbone | UncheckedBackbone:
+    @loaded_once
+    def backbone(self) -> "PictureTower | Backbone | UncheckedBackbone":
         network = self.extractors.backbone
+        if network.reading == SHARED:
+            return PictureTower(network, self.device)
+        from deixis.perception.backbone import Backbone
+        from deixis.perception.unchecked import UncheckedBackbone
+
         return (UncheckedBackbone if is_unchecked(network) else Backbone)(network, self.device)
 
-    @cached_property
+    @loaded_once
     def depth_head(self) -> DepthHead:
         return DepthHead.load(Path(self.extractors.depth.folder or "") / DEPTH_HEAD_FILE).to(self.device)
 
-    @cached_property
-    def depth_model(self) -> DepthModel | UncheckedDepthModel:
+    @loaded_once
+    def depth_model(self) -> "DepthModel | UncheckedDepthModel":
+        from deixis.perception.depth_models import DepthModel
+        from deixis.perception.unchecked import UncheckedDepthModel
+
         network = self.extractors.depth
         return (UncheckedDepthModel if is_unchecked(network) else DepthModel)(network, self.device)
 
-    @torch.no_grad()
+    def start(self, picture: Picture, boxes: Sequence[Box] | None = None) -> Callable[[], Scene]:
+        """Set the detector and the backbone to work side by side. Returns the function that waits for the scene."""
+        self._check_reads_pictures()
+        found, appearance = start_both(lambda: self._find(picture, boxes), lambda: self.backbone(picture.image))
+        return lambda: self._scene(picture, found.result(), appearance.result(), is_given=bool(boxes))
+
     def __call__(self, picture: Picture, boxes: Sequence[Box] | None = None) -> Scene:
-        image, settings = picture.image, self.extractors
-        if settings.features:
-            raise DeixisError(f"this model reads the imported features {settings.features!r}, not pictures")
+        """In this thread alone, for a caller that perceives several pictures side by side."""
+        self._check_reads_pictures()
+        return self._scene(picture, self._find(picture, boxes), self.backbone(picture.image), is_given=bool(boxes))
+
+    def _check_reads_pictures(self) -> None:
+        if self.extractors.features:
+            raise DeixisError(f"this model reads the imported features {self.extractors.features!r}, not pictures")
+
+    def _find(self, picture: Picture, boxes: Sequence[Box] | None) -> Detections:
         if boxes is None:
-            found, tiles = self.detector(image, settings.min_score, settings.max_objects), tile_boxes(settings.tiles)
-        else:
-            found = Detections(box_fractions(boxes, picture.size), [box.label for box in boxes], np.ones(len(boxes)))
-            tiles = tile_boxes(0 if boxes else settings.tiles)
+            return self.detector(picture.image, self.extractors.min_score, self.extractors.max_objects)
+        return Detections(box_fractions(boxes, picture.size), [box.label for box in boxes], np.ones(len(boxes)))
+
+    @torch.inference_mode()
+    def _scene(self, picture: Picture, found: Detections, appearance: Appearance, is_given: bool) -> Scene:
+        image, tiles = picture.image, tile_boxes(0 if is_given else self.extractors.tiles)
         corners = torch.from_numpy(np.vstack([WHOLE_BOX, found.boxes, tiles]))
-        appearance = self.backbone(image)
-        features = torch.vstack([appearance.whole, pool(appearance.grid, corners[1:].to(self.device))])
+        features = self._features(appearance, corners[1:])
         # Rounded as the cache rounds, so that a cached scene and a fresh one are the same.
         return Scene(
             size=picture.size,
             boxes=corners.numpy(),
             labels=("", *found.labels, *[""] * len(tiles)),
             scores=np.concatenate([[0], found.scores, np.zeros(len(tiles))]).astype(np.float32),
-            features=features.half().cpu().numpy(),
+            features=features.astype(np.float16),
             colours=pool(colour_map(image), corners).half().numpy(),
             depth=self.depth(image, appearance),
-            extractor=settings.vision,
+            extractor=self.extractors.vision,
             picture=image,
         )
 
+    @torch.inference_mode()
     def depth(self, image: Image.Image, appearance: Appearance | None = None) -> np.ndarray:
         if self.extractors.depth.name == NO_DEPTH:
             return np.zeros((1, 1), np.float16)
         if self.extractors.depth.name == DEPTH_HEAD:
-            whole, grid = appearance or self.backbone(image)
-            inverse_depth = self.depth_head(grid[None], whole[None])[0]
+            inverse_depth = self.depth_head.of(appearance or self.backbone(image))
         else:
             inverse_depth = self.depth_model(image)
         return to_z(inverse_depth, self.extractors.depth_side).half().cpu().numpy()
+
+    def _features(self, appearance: Appearance, boxes: torch.Tensor) -> np.ndarray:
+        parts = [self.backbone.describe(appearance, boxes.to(self.device))] if len(boxes) else []
+        features = torch.vstack([appearance.whole, *parts]).cpu().numpy()
+        if self.extractors.backbone.reading == SHARED:
+            features[0] -= usual().picture
+            features[1:] -= usual().region
+        return features

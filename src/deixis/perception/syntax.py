@@ -11,12 +11,15 @@ import spacy
 from filelock import FileLock
 
 from deixis.outputs import remember_written
-from deixis.perception.settings import SPACY_PIPELINE, Network
+from deixis.perception.framing import unframed
+from deixis.perception.settings import SPACY_PIPELINE, UNFRAMED, Network
 from deixis.progress import note
 from deixis.types import DeixisError, Parse
 
 PACKAGE = "spacy-model-en_core_web_md ==3.8.0"
 PACKAGE_SHA256 = "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c"
+# A pipeline's table of all the strings that it ever saw takes longer to load than the rest together.
+UNUSED_PARTS = ["ner", "lemmatizer", "attribute_ruler", "senter", "strings"]
 
 
 class Parser:
@@ -25,14 +28,18 @@ class Parser:
         if source == SPACY_PIPELINE and importlib.util.find_spec(SPACY_PIPELINE) is None:
             source = _fetch_pipeline(downloads)
         try:
-            self.pipeline = spacy.load(source, exclude=["ner", "lemmatizer", "attribute_ruler", "senter"])
+            self.pipeline = spacy.load(source, exclude=UNUSED_PARTS)
         except OSError as error:
             raise DeixisError(f"{source} is neither a spaCy pipeline nor the name of imported parses") from error
+        self.unframes = network.reading == UNFRAMED
         self.tags = list(self.pipeline.get_pipe("tagger").labels)
         self.relations = list(self.pipeline.get_pipe("parser").labels)
+        for label in self.tags + self.relations:
+            for part in label.split("||"):  # a crossing link's label is two joined
+                self.pipeline.vocab.strings.add(part)
 
     def __call__(self, texts: Iterable[str]) -> Iterator[Parse]:
-        for document in self.pipeline.pipe(texts, batch_size=256):
+        for document in self.pipeline.pipe(map(unframed, texts) if self.unframes else texts, batch_size=256):
             yield Parse(
                 words=tuple(token.text for token in document),
                 tags=tuple(token.tag_ for token in document),

@@ -2,17 +2,18 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch.nn import functional
-from transformers import AutoModel, AutoTokenizer
 
-from deixis.perception.packing import pack_linear_layers
-from deixis.perception.pretrained import load_model, load_pretrained
-from deixis.perception.settings import Network
+from deixis.perception.direct.bert import Bert
+from deixis.perception.settings import MINILM, Network, same_weights
 from deixis.types import DeixisError
+
+if TYPE_CHECKING:
+    from deixis.perception.other_encoders import OtherEncoder
 
 TOKENS_A_BATCH = 4096
 
@@ -31,18 +32,11 @@ def _by_word(text: Sequence[str], tokens: Any, states: torch.Tensor) -> np.ndarr
 
 
 class TextEncoder:
-    """A frozen `transformers` encoder. It runs in fp32, so that a text's vectors do not depend on its batch."""
+    """A frozen encoder. It runs in fp32, so that a text's vectors do not depend on its batch."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        self.device, self.name = device, network.name
-        self.model = load_model(AutoModel, network, unused=("pooler",)).to(device)
-        config = self.model.config
-        if self.model.main_input_name != "input_ids" or config.is_encoder_decoder or hasattr(config, "text_config"):
-            raise DeixisError(f"{network.name} is a {config.model_type} model, not a text encoder such as BERT")
-        self.tokenizer = load_pretrained(AutoTokenizer, network, add_prefix_space=True)
-        self.width: int = config.hidden_size
-        if config.model_type in ("bert", "roberta"):  # others may read their layers' weights directly
-            pack_linear_layers(self.model, device)
+        self.device, self.name, self.model = device, network.name, _load(network, device)
+        self.width = self.model.width
 
     def words(self, words: Sequence[str]) -> np.ndarray:
         return self.read(words, ())[0]
@@ -61,7 +55,7 @@ class TextEncoder:
 
     def _alone(self, text: Sequence[str], tokens: Any, states: torch.Tensor) -> np.ndarray:
         vector = functional.normalize(states.mean(0), dim=0).numpy()
-        if self.tokenizer.unk_token_id in tokens.ids or not text[0].isascii():
+        if self.model.unknown in tokens.ids or not text[0].isascii():
             # The tokenizer drops accents and has one token for all unknown signs.
             return 0.95 * vector + 0.3 * own_vector(text[0], self.width)
         return vector
@@ -70,9 +64,9 @@ class TextEncoder:
         """Each sentence's index, tokens and states, in batches of like length."""
         if not sentences:
             return
-        encodings = self.tokenizer([list(words) for words in sentences], is_split_into_words=True).encodings
+        encodings = self.model.tokenise([list(words) for words in sentences])
         order = sorted(range(len(sentences)), key=lambda index: -len(encodings[index]))
-        limit = getattr(self.model.config, "max_position_embeddings", 512) - 2  # RoBERTa reserves two
+        limit = self.model.longest - 2  # RoBERTa reserves two
         if (longest := len(encodings[order[0]])) > limit:
             opening = " ".join(sentences[order[0]])[:40]
             raise DeixisError(f"{opening!r}... is {longest} sub-words long; {self.name}'s limit is {limit}")
@@ -82,9 +76,17 @@ class TextEncoder:
             batch, order = order[:count], order[count:]
             lengths = torch.tensor([len(encodings[index]) for index in batch])
             is_token = torch.arange(longest) < lengths[:, None]
-            ids = torch.full(is_token.shape, self.tokenizer.pad_token_id or 0)
+            ids = torch.full(is_token.shape, self.model.padding)
             ids[is_token] = torch.tensor([token for index in batch for token in encodings[index].ids])
             with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
-                states = self.model(ids.to(self.device), attention_mask=is_token.to(self.device)).last_hidden_state
+                states = self.model(ids.to(self.device), is_token.to(self.device))
             for index, length, rows in zip(batch, lengths.tolist(), states.cpu(), strict=True):
                 yield index, encodings[index], rows[:length]
+
+
+def _load(network: Network, device: torch.device) -> "Bert | OtherEncoder":
+    if same_weights(network, MINILM):
+        return Bert(network, device)
+    from deixis.perception.other_encoders import OtherEncoder
+
+    return OtherEncoder(network, device)

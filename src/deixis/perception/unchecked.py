@@ -11,20 +11,16 @@ from torch import Tensor
 from transformers import AutoImageProcessor, AutoModel, AutoModelForDepthEstimation
 
 from deixis.hardware import fast_dtype
-from deixis.perception.backbone import Appearance
-from deixis.perception.pretrained import input_size, load_pretrained, to_pixels
-from deixis.perception.settings import Network, is_default
+from deixis.perception.pixels import input_size, to_pixels
+from deixis.perception.pretrained import load_pretrained
+from deixis.perception.regions import Appearance, PoolingBackbone
+from deixis.perception.settings import Network
 
 ANY_SHAPE = {"dinov2", "dinov2_with_registers", "resnet", "convnext", "convnextv2", "regnet"}
 METRIC_MODELS = {"glpn", "zoedepth", "depth_pro", "prompt_depth_anything"}
 
 
-def is_unchecked(network: Network) -> bool:
-    """Pinned, and yet with no reading. The default backbone needs none: both ways read it alike."""
-    return bool(network.revision) and not network.reading and not is_default("backbone", network)
-
-
-class UncheckedBackbone:
+class UncheckedBackbone(PoolingBackbone):
     def __init__(self, network: Network, device: torch.device) -> None:
         self.size, self.device, self.dtype = network.size, device, fast_dtype(device)
         model = load_pretrained(AutoModel, network)

@@ -1,6 +1,6 @@
 """Scenes and text -> the models' inputs. Training and a single question go through the same code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from deixis.models.inputs import ChoiceBatch, OpenBatch, Regions, Sentences, Trees
 from deixis.models.ragged import Ragged, to_device
+from deixis.tasks.names import with_names
 from deixis.types import Parse, Scene, Tagged
 
 WordVectors = Callable[[Sequence[str]], np.ndarray]
@@ -50,9 +51,17 @@ class Batcher:
     tags: Labels
     relations: Labels
     read_together: bool = False  # see `encoder_inputs`
+    looks: WordVectors | None = None
+    meanings: SentenceVectors | None = None  # for telling a familiar question, where the network reads no `sentences`
+    known_names: Container[str] = ()
+
+    def as_read(self, words: Sequence[str], parse: Parse | None = None) -> Sequence[str]:
+        """What is looked up for each word."""
+        return with_names(words, self.known_names, parse) if self.looks else words
 
     def open(self, scenes: Sequence[Scene], images: np.ndarray, parses: Sequence[Parse]) -> OpenBatch:
-        words, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
+        _, tags, heads, relations = (list(chain.from_iterable(column)) for column in zip(*parses, strict=True))
+        words = [word for parse in parses for word in self.as_read(parse.words, parse)]
         trees = Trees(
             layout=Ragged(np.array([len(parse.words) for parse in parses]), self.device),
             # Before `words`, so that new words can share this pass of the encoder.
@@ -61,6 +70,7 @@ class Batcher:
             tags=to_device(np.array(self.tags(tags)), self.device),
             relations=to_device(np.array(self.relations(relations)), self.device),
             heads=np.array(heads),
+            looks=self._floats(self.looks(words)) if self.looks else None,
         )
         return OpenBatch(self.regions(scenes, with_depth_images=False), images, trees)
 
@@ -84,11 +94,13 @@ class Batcher:
         """Each of `as_read` ends with its text's words, whose vectors alone are kept."""
         assert self.sentences
         own = [rows[len(rows) - len(text.words) :] for text, rows in zip(texts, self.sentences(as_read), strict=True)]
+        words = [word for text in texts for word in self.as_read(text.words)]
         return Sentences(
             layout=Ragged(np.array([len(text.words) for text in texts]), self.device),
             encoded=self._floats(np.concatenate(own)),
-            words=self._floats(self.words([word for text in texts for word in text.words])),
+            words=self._floats(self.words(words)),
             tagged=np.array([region for text in texts for region in text.regions]),
+            looks=self._floats(self.looks(words)) if self.looks else None,
         )
 
     def _encoded(self, sentences: Sequence[Sequence[str]]) -> Tensor:

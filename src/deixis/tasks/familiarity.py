@@ -47,7 +47,8 @@ def is_negated(question: str) -> bool:
 
 def question_vectors(batcher: Batcher, wordings: Sequence[Sequence[str]]) -> np.ndarray:
     """A "not" hardly moves a mean of words, yet reverses the answer. So a negated question points the other way."""
-    rows = batcher.sentences(wordings) if batcher.sentences else map(batcher.words, wordings)
+    in_context = batcher.sentences or batcher.meanings
+    rows = in_context(wordings) if in_context else map(batcher.words, wordings)
     signs = np.array([-1 if is_negated(" ".join(words)) else 1 for words in wordings])
     return _unit(signs[:, None] * np.array([words.astype(np.float32).mean(0) for words in rows]))
 

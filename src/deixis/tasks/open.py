@@ -18,6 +18,8 @@ from deixis.types import Parse
 
 # For the best answer, then for the runners-up: the weights of its logit, of its lead, and of a constant.
 UNCALIBRATED = (1.0, 0.0, 0.0) * 2
+# A model that learnt this answer never gives it. Its share of the logits says that the question's subject is absent.
+NOT_IN_THE_PICTURE = "(not in the picture)"
 LARGEST_LEAD = 6  # a wider one says nothing more
 
 

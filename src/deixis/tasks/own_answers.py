@@ -25,7 +25,7 @@ class OwnAnswers:
         by_key = {match_key(text): text for text in reversed(listed)}
         none = by_key.pop(NONE_OF_THESE, NONE_OF_THESE)
         self.texts = (*reversed(by_key.values()), none)
-        wanted, known = [_bare(text) for text in self.texts[:-1]], [_bare(text) for text in learnt]
+        wanted, known = [bare(text) for text in self.texts[:-1]], [bare(text) for text in learnt]
         likeness = _unit_vectors(known, words) @ _unit_vectors(wanted, words).T
         credit = ((likeness - UNRELATED) / (SYNONYMOUS - UNRELATED)).clip(0, 1) ** 2
         # "Blue" is near "red", so a listed answer that the network knows takes only its synonyms' shares.
@@ -42,7 +42,7 @@ class OwnAnswers:
         return (mass / mass.sum(1, keepdim=True)).log()
 
 
-def _bare(text: str) -> str:
+def bare(text: str) -> str:
     return re.sub(r"^(an?|the) (?=.)|(?<=\w)\.$", "", match_key(text))
 
 

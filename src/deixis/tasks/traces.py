@@ -3,19 +3,51 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deixis.types import Parse, Scene
 
 FAINT = 0.01
+NAMED, SHOWN = 0.5, 3.5  # from these on, a word counts as found: by a label, or by its look
+MOST_FINDINGS = 6
 
 
 class Message(NamedTuple):
     sender: int
     receiver: int
     weight: float
+
+
+class Finding(NamedTuple):
+    word: int
+    region: int
+    is_named: bool  # or only resembled
+
+
+class Grounds(NamedTuple):
+    """Where grounding found each word."""
+
+    named: np.ndarray  # N K: how surely a word names an object's label
+    looks: np.ndarray  # N K: how much a region looks like it
+
+    @classmethod
+    def of(cls, ties: Any, text: int, words: int, scene: Scene) -> "Grounds | None":
+        if ties is None:
+            return None
+        part = text, slice(words), slice(len(scene.labels))
+        return cls(ties.named[part].float().cpu().numpy(), ties.looks[part].float().cpu().numpy())
+
+    def findings(self) -> list[Finding]:
+        """In the order of the words."""
+        found = []
+        for word, (named, looks) in enumerate(zip(self.named, self.looks, strict=True)):
+            if named.max() >= NAMED:
+                found.append(Finding(word, int(named.argmax()), True))
+            elif looks.max() >= SHOWN:
+                found.append(Finding(word, int(looks.argmax()), False))
+        return found[:MOST_FINDINGS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +61,12 @@ class AnswerTrace:
     edges: np.ndarray  # T K(receiver) K(sender) (Eq. 9)
     unsure: str | None = None
     weigh_words: Callable[[], np.ndarray] | None = None
+    grounds: Grounds | None = None
+    sources: np.ndarray | None = None  # K: the attention, traced back to where its information came from
+
+    @property
+    def evidence(self) -> np.ndarray:
+        return self.attention if self.sources is None else self.sources
 
     @cached_property
     def word_weights(self) -> np.ndarray:
@@ -58,6 +96,7 @@ class Stage:
     word_depths: np.ndarray | None  # N (PPTMCO Eq. 7); None without depth-aware attention
     adjustment: np.ndarray | None  # (K + N) K (Eq. 5)
     evidence: np.ndarray  # K: each region's share in how far blanking regions lowers the chosen option
+    grounds: Grounds | None = None  # of `words`
 
 
 @dataclass(frozen=True, eq=False)

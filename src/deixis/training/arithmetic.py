@@ -29,6 +29,7 @@ def probe(network: nn.Module, sizes: Sizes, task: str) -> list[float]:
             (lambda texts: [_fixed(" ".join(t), len(t), sizes.sentences) for t in texts]) if sizes.sentences else None,
             Labels(NAMES[: max(sizes.tags - 1, 0)]),
             Labels(NAMES[: max(sizes.relations - 1, 0)]),
+            looks=(lambda words: np.array([_fixed(word, sizes.looks) / 8 for word in words])) if sizes.looks else None,
         )
         logits = network.eval()(BATCHES[task](batcher, _scene(sizes))).logits
     return logits.flatten()[:LOGITS_KEPT].tolist()

@@ -20,24 +20,23 @@ from deixis.data.records import parse_json, read_text
 from deixis.data.table import cell_text
 from deixis.perception.loaded import parser
 from deixis.perception.settings import IMPORTED_PARSES, Network
-from deixis.processes import map_batches
+from deixis.processes import BATCH_SIZE, map_batches
 from deixis.scoring.answers import build_vocabulary, match_key
 from deixis.scoring.rules import example_score
 from deixis.tasks import open as open_questions
 from deixis.tasks.batches import Batcher
 from deixis.tasks.blanking import words_behind_answer
 from deixis.tasks.calibration import most_certain
+from deixis.tasks.evidence import MOST_TRACED, traced_attention
 from deixis.tasks.open import OpenTask
-from deixis.tasks.own_answers import OwnAnswers
-from deixis.tasks.traces import AnswerTrace
+from deixis.tasks.read_out import ReadOut
+from deixis.tasks.traces import AnswerTrace, Grounds
 from deixis.types import DeixisError, Parse, Scene
-from deixis.workflows.model import Guess, Model
+from deixis.workflows.model import TRUST_IN_DOUBT, Guess, Model
 from deixis.workflows.preparing import distinct_parses, open_task
 from deixis.workflows.respondent import Asking, checked_answers
 from deixis.workflows.results import Answer, Candidate, evidence_in, why_unsure
 from deixis.workflows.settings import DataConfig
-
-TOP = 5
 
 
 class Answerer(Model):
@@ -62,6 +61,8 @@ class Answerer(Model):
             instructions=output.instructions[0].cpu().numpy() if output.edges else np.empty((0, len(parse.words))),
             edges=np.array([edges[0].cpu().numpy() for edges in output.edges]),
             unsure=answer.unsure,
+            grounds=Grounds.of(getattr(output, "ties", None), 0, len(parse.words), scene),
+            sources=self._region_weights(output)[0],
             weigh_words=functools.partial(words_behind_answer, self._scorer(asking), self.batcher, scene, parse),
         )
         return replace(answer, trace=trace)
@@ -80,7 +81,7 @@ class Answerer(Model):
             questions = [task.examples[index].question for index in indices.tolist()]
             return self._read_out(output, [distinct[p] for p in places], questions, parses, task.batcher, asking)
 
-        return map_batches(guess, task.images, "Answering")
+        return map_batches(guess, task.images, "Answering", MOST_TRACED if asking.evidence else BATCH_SIZE)
 
     def result(self, question: str, guess: Guess, asking: Asking) -> Answer:
         calibration, pictures = self.description.calibration.get("answer"), self.description.held_out_pictures
@@ -125,29 +126,33 @@ class Answerer(Model):
         batcher: Batcher,
         asking: Asking,
     ) -> list[Guess]:
-        logits, texts = output.logits, self.description.answers
-        if asking.answers:
-            own = self._own_answers(asking.answers)
-            logits, texts = own.log_shares(logits), own.texts
-        values, numbers = logits.topk(min(TOP, logits.shape[1]))
-        guesses = [
-            Guess(row, [texts[n] for n in top]) for row, top in zip(values.tolist(), numbers.tolist(), strict=True)
-        ]
+        ranked = self._reader(output, parses, asking.answers)
+        guesses = [Guess(each.logits, each.answers) for each in ranked]
         self._add_doubts(guesses, scenes, [parse.words for parse in parses], batcher)
+        weights = self._region_weights(output) if asking.evidence else []
         for row, guess in enumerate(guesses):
-            self._add_format_1_doubt(guess, questions[row])
+            self._add_doubt_of_wording(guess, questions[row])
+            if ranked[row].subject_is_absent and not guess.doubt:
+                guess.doubt, guess.trust = "not in the picture", TRUST_IN_DOUBT
             if asking.evidence:
-                guess.evidence = evidence_in(scenes[row], output.attention[row].cpu().numpy())
+                guess.evidence = evidence_in(scenes[row], weights[row])
         return guesses
 
+    def _region_weights(self, output: Any) -> np.ndarray:
+        """Without looks, messages carry little, and what is attended to is itself the source."""
+        return traced_attention(output) if self.description.sizes.looks else output.attention.cpu().numpy()
+
+    def _load_readers_of_text(self) -> None:
+        if (network := self.description.extractors.parser).revision != IMPORTED_PARSES:
+            parser(network)
+        super()._load_readers_of_text()
+
     def _scorer(self, asking: Asking) -> Callable[[Any], torch.Tensor]:
-        if asking.answers:
-            return lambda batch: self._own_answers(asking.answers).log_shares(self.network(batch).logits)
-        return lambda batch: self.network(batch).logits
+        return lambda batch: self._reader.scores(self.network(batch), asking.answers)
 
     @functools.cached_property
-    def _own_answers(self) -> Callable[[tuple[str, ...]], OwnAnswers]:
-        return functools.lru_cache(8)(lambda listed: OwnAnswers(listed, self.description.answers, self.words))
+    def _reader(self) -> ReadOut:
+        return ReadOut(self.description.answers, self.batcher)
 
 
 def _tags_and_relations(examples: Sequence[Example], network: Network) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -18,7 +18,7 @@ from deixis.processes import map_batches
 from deixis.tasks import choice
 from deixis.tasks.blanking import regions_behind_choice, words_behind_choice
 from deixis.tasks.choice import ChoiceTask, query_and_options
-from deixis.tasks.traces import ChoiceTrace, Stage
+from deixis.tasks.traces import ChoiceTrace, Grounds, Stage
 from deixis.types import DeixisError, Scene, Tagged
 from deixis.workflows.model import Guess, Model
 from deixis.workflows.preparing import asked_of, choice_task
@@ -49,6 +49,7 @@ class Chooser(Model):
             stages.append(second)
         query, *options = (resolve_tags(text, scene.labels) for text in (question, *answers))
         self._add_doubts([guess], [scene], [query.words], self.batcher)
+        self._add_doubt_of_wording(guess, " ".join(query.words))
         result = self.result(question, guess, Asking())
         weigh = functools.partial(words_behind_choice, self._scorer("answer"), self.batcher, scene, query, options)
         trace = ChoiceTrace(scene, question, stages, query.typed, result.confidence, result.unsure, weigh)
@@ -113,6 +114,8 @@ class Chooser(Model):
         distinct, places = task.scenes(indices)
         scenes = [distinct[place] for place in places]
         self._add_doubts(guesses, scenes, [task.wording(index) for index in indices.tolist()], task.batcher)
+        for guess, index in zip(guesses, indices.tolist(), strict=True):
+            self._add_doubt_of_wording(guess, " ".join(task.wording(index)))
         if asking.evidence:
             for guess, scene, index in zip(guesses, scenes, indices.tolist(), strict=True):
                 weights = regions_behind_choice(self._scorer("answer"), task.batcher, scene, *task.texts(index))
@@ -142,6 +145,7 @@ class Chooser(Model):
             word_depths=word_depths,
             adjustment=adjustment,
             evidence=regions_behind_choice(self._scorer(subtask), self.batcher, scene, query, options),
+            grounds=Grounds.of(getattr(output, "ties", None), chosen, len(options[chosen].words), scene),
         )
 
 

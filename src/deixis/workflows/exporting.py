@@ -11,9 +11,10 @@ from deixis.checkpoint.description import Description
 from deixis.data.questions import FilePath
 from deixis.locations import STARTER
 from deixis.perception.loaded import parser, scene_reader, text_encoder
+from deixis.perception.looks import text_tower
 from deixis.perception.pinning import roles_used
 from deixis.perception.pretrained import files_on_disk
-from deixis.perception.settings import IMPORTED_PARSES, NO_DEPTH, OWN_FILES, Extractors, Network, networks_of
+from deixis.perception.settings import IMPORTED_PARSES, NO_DEPTH, OWN_FILES, SHARED, Extractors, Network, networks_of
 from deixis.progress import note
 from deixis.types import DeixisError
 from deixis.workflows.loading import MODELS, locate_model
@@ -65,7 +66,7 @@ def export(
 
 def _roles_used(description: Description) -> list[str]:
     roles = roles_used(description.extractors, MODELS[description.family.task].reads_parses)
-    return [role for role in roles if role != "sentences" or description.sizes.sentences]
+    return [role for role in roles if role != "sentences" or description.sizes.sentences or description.sizes.looks]
 
 
 def _carry_extractors(extractors: Extractors, used: list[str], all_of_them: bool, staged: Path) -> Extractors:
@@ -102,6 +103,8 @@ def _files_of(role: str, network: Network, extractors: Extractors) -> Path:
         text_encoder(network)
     else:
         getattr(scene_reader(extractors), "depth_model" if role == "depth" else role)
+    if network.reading == SHARED:
+        text_tower(network)
     files = files_on_disk(network)
     assert files
     return files

@@ -1,20 +1,23 @@
 """`extract`: fill the cache ahead of time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from deixis.cache.looks import look_lexicon
 from deixis.cache.scenes import SceneCache, SceneSet
 from deixis.cache.texts import cached_parses, cached_sentences
 from deixis.checkpoint.description import family_of
 from deixis.checkpoint.folder import read_description
 from deixis.data.questions import DataSource, FilePath
-from deixis.perception.settings import Extractors
+from deixis.models.family import Family
+from deixis.perception.looks import common_looks
 from deixis.tasks.batches import encoder_inputs
-from deixis.types import DeixisError
+from deixis.tasks.names import with_names
+from deixis.types import DeixisError, Parse
 from deixis.workflows.loading import locate_model, starter_for, task_of
 from deixis.workflows.preparing import ChoiceTexts, asked_of, distinct_parses
 from deixis.workflows.returns import Extraction
-from deixis.workflows.settings import Circumstances, Request, resolve_settings
+from deixis.workflows.settings import Circumstances, Request, Settings, resolve_settings
 from deixis.workflows.sources import Source, each_source
 
 
@@ -40,11 +43,10 @@ def extract(
         chosen = resolve_settings(Request.of(kind, preset, config, settings, features=features), circumstances).settings
         cache = SceneCache(asked.examples, chosen.perception)
         family = family_of(kind, circumstances.network_format)
-        reads_sentences, together = family.reads_sentences(chosen.model), family.reads_together(chosen.model)
         if cache.faults:
             faults.append(cache.describe_faults())
         else:
-            _cache_texts(cache.everything(), chosen.perception, reads_sentences, together)
+            _cache_texts(cache.everything(), chosen, family)
         totals["questions"] += len(asked.examples)
         totals["images"] += len(cache.first)
         totals["perceived"] += cache.perceived
@@ -53,13 +55,22 @@ def extract(
     return totals
 
 
-def _cache_texts(scenes: SceneSet, extractors: Extractors, reads_sentences: bool, together: bool) -> None:
-    examples = scenes.examples
-    if examples[0].choices:
-        asked = asked_of(examples, "answer") + asked_of(examples, "rationale")
-        texts = map(ChoiceTexts(scenes, asked), range(len(asked)))
-        sentences = (words for query, options in texts for words in encoder_inputs(query, options, together))
-    else:
-        sentences = (parse.words for parse in distinct_parses(examples, cached_parses(examples, extractors.parser)))
-    if reads_sentences:
+def _cache_texts(scenes: SceneSet, settings: Settings[Any], family: Family) -> None:
+    examples, extractors, config = scenes.examples, settings.perception, settings.model
+
+    def texts(together: bool) -> Iterator[tuple[Sequence[str], Parse | None]]:
+        if examples[0].choices:
+            asked = asked_of(examples, "answer") + asked_of(examples, "rationale")
+            for query, options in map(ChoiceTexts(scenes, asked), range(len(asked))):
+                yield from ((words, None) for words in encoder_inputs(query, options, together))
+        else:
+            yield from ((parse.words, parse) for parse in distinct_parses(examples, parses))
+
+    if not examples[0].choices:
+        parses = cached_parses(examples, extractors.parser)
+    if family.reads_sentences(config):
+        sentences = (words for words, _ in texts(family.reads_together(config)))
         cached_sentences(sentences, extractors.sentences, eagerly=True)
+    if family.reads_looks(config):
+        names = (name for words, parse in texts(together=False) for name in with_names(words, common_looks(), parse))
+        look_lexicon(extractors.backbone).keep(names)

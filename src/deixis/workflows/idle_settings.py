@@ -36,7 +36,7 @@ def _rules(settings: "Settings[Any]", family: Family, val: str, has_start: bool)
     yield not training.pemrc, "training.c_ training.gamma training.pemrc_", "while training.pemrc is off"
     yield training.noam_peak is None, "training.noam_warmup", "without training.noam_peak"
     yield (
-        not family.reads_sentences(settings.model),
+        not (family.reads_sentences(settings.model) or family.reads_looks(settings.model)),
         "perception.sentences",
         "in a model that reads no sentence vectors",
     )

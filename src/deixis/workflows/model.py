@@ -13,7 +13,6 @@ from torch import nn
 
 from deixis.cache.scenes import SceneCache, SceneSet
 from deixis.checkpoint.description import Description
-from deixis.checkpoint.format1.words import trust_in_wording
 from deixis.data.boxes import read_boxes
 from deixis.data.example import Example
 from deixis.data.images import ImageSource, Picture, read_picture
@@ -21,6 +20,7 @@ from deixis.perception.loaded import Lexicon, lexicon, scene_reader
 from deixis.tasks.batches import Batcher
 from deixis.tasks.familiarity import Familiar, is_negated, picture_vector, question_vectors
 from deixis.tasks.task import Task
+from deixis.tasks.wording import trust_in_wording
 from deixis.types import DeixisError, Scene
 from deixis.workflows.preparing import live_batcher
 from deixis.workflows.respondent import Asking, Respondent, on_other_pictures
@@ -86,7 +86,12 @@ class Model(Respondent):
         """Look at a picture: a path, bytes, a PIL image or an array. Given `boxes` replace the detector's."""
         given = None if boxes is None else read_boxes(boxes)
         picture = image if isinstance(image, Picture) else read_picture(image)
-        return scene_reader(self.description.extractors)(picture, given)
+        wait_for_scene = scene_reader(self.description.extractors).start(picture, given)
+        self._load_readers_of_text()  # which keeps Python busy, while perceiving hardly does
+        return wait_for_scene()
+
+    def _load_readers_of_text(self) -> None:
+        _ = self.batcher
 
     def respond(self, examples: Sequence[Example], asking: Asking) -> Iterator[Result | Fault]:
         scenes, faults = self._perceive_all(examples, asking.tolerant)
@@ -181,7 +186,7 @@ class Model(Respondent):
             elif questions and vector is not None and not questions.holds(vector):
                 guess.doubt, guess.trust = "unfamiliar question", TRUST_IN_DOUBT
 
-    def _add_format_1_doubt(self, guess: Guess, question: str) -> None:
+    def _add_doubt_of_wording(self, guess: Guess, question: str) -> None:
         trust = trust_in_wording(question, self._familiar_words)
         if self.description.ignores_negation and is_negated(question):
             trust = min(trust, TRUST_IN_DOUBT)

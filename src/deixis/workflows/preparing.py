@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from deixis.cache.looks import look_lexicon
 from deixis.cache.scenes import SceneSet
 from deixis.cache.texts import cached_parses, cached_sentences
 from deixis.checkpoint.description import Description
@@ -12,6 +13,7 @@ from deixis.data.boxes import resolve_tags
 from deixis.data.example import Example
 from deixis.hardware import best_device
 from deixis.perception.loaded import Lexicon, text_encoder
+from deixis.perception.looks import common_looks
 from deixis.scoring.answers import Targets
 from deixis.tasks.batches import Batcher, Labels, encoder_inputs
 from deixis.tasks.choice import ChoiceTask, query_and_options
@@ -38,14 +40,27 @@ def live_batcher(description: Description, words: Lexicon) -> Batcher:
 
     labels = Labels(description.tags), Labels(description.relations)
     together = description.family.reads_together(description.network_config)
-    return Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels, together)
+    batcher = Batcher(best_device(), words, sentences if description.sizes.sentences else None, *labels, together)
+    if not description.sizes.looks:
+        return batcher
+    return replace(
+        batcher, looks=look_lexicon(description.extractors.backbone), known_names=common_looks(), meanings=sentences
+    )
+
+
+def _look_up(vocabulary: set[str], scenes: SceneSet, description: Description, words: Lexicon) -> None:
+    """All at once, which is far quicker than batch by batch."""
+    words.keep(vocabulary)
+    words.keep(label for image in np.unique(scenes.images).tolist() for label in scenes.source.labels(image))
+    if description.sizes.looks:
+        look_lexicon(description.extractors.backbone).keep(vocabulary)
 
 
 def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> OpenTask:
     parse = cached_parses(scenes.examples, description.extractors.parser)
-    words.keep(word for known in distinct_parses(scenes.examples, parse) for word in known.words)
-    _keep_labels(scenes, words)
     batcher, answers = live_batcher(description, words), description.answers
+    parses = distinct_parses(scenes.examples, parse)
+    _look_up({word for known in parses for word in batcher.as_read(known.words, known)}, scenes, description, words)
     if batcher.sentences:
         questions = (known.words for known in distinct_parses(scenes.examples, parse))
         batcher = replace(batcher, sentences=cached_sentences(questions, description.extractors.sentences))
@@ -63,10 +78,6 @@ def open_task(scenes: SceneSet, description: Description, words: Lexicon) -> Ope
 
 def distinct_parses(examples: Sequence[Example], parse: Callable[[int], Parse]) -> Iterator[Parse]:
     return map(parse, {example.question: index for index, example in enumerate(examples)}.values())
-
-
-def _keep_labels(scenes: SceneSet, words: Lexicon) -> None:
-    words.keep(label for image in np.unique(scenes.images).tolist() for label in scenes.source.labels(image))
 
 
 @dataclass(frozen=True)
@@ -99,12 +110,11 @@ def choice_task(scenes: SceneSet, asked: Sequence[Asked], description: Descripti
     def sentences() -> Iterator[Sequence[str]]:
         for query, options in map(texts, range(len(asked))):
             for text in (query, *options):
-                vocabulary.update(text.words)
+                vocabulary.update(live.as_read(text.words))
             yield from encoder_inputs(query, options, live.read_together)
 
     batcher = replace(live, sentences=cached_sentences(sentences(), description.extractors.sentences))
-    words.keep(vocabulary)
-    _keep_labels(scenes, words)
+    _look_up(vocabulary, scenes, description, words)
     part = scenes.subset([index for index, _ in asked])
     labels = [
         (e.label if given is None else e.rationale_label) or 0

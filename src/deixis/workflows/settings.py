@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from deixis.checkpoint import format2
 from deixis.checkpoint.description import FORMAT, Description, family_of
 from deixis.checkpoint.format1.migration import RUN_SETTINGS
 from deixis.data.questions import FilePath
@@ -101,14 +102,18 @@ def resolve_settings(request: Request, circumstances: Circumstances) -> Resolved
     if start and settings.perception.vision != start.extractors.vision:
         raise DeixisError(f"the starting model reads [{start.extractors.vision}], not [{settings.perception.vision}]")
 
-    is_new_design = not start and circumstances.began_with == FORMAT
+    is_new_design = not start and circumstances.began_with > 1
     absent = [name for name in family.without_input if is_new_design and not _gives(name, settings, circumstances)]
+    if "looks" in absent and not family.reads_looks(base.model):  # then nothing has to take their place
+        absent.remove("looks")
     switches = {key: value for name in absent for key, value in family.without_input[name].items()}
     given = {_full_key(key, base): value for layer in request.layers for key, value in flatten(layer).items()}
     for key in switches.keys() & given.keys():  # asked for by name, and as it is where there is such input
         if key not in chosen and _differences(base, changed(base, {key: switches[key]})):
             raise DeixisError(f"{key}={given[key]} has no effect: this perception gives no {' or '.join(absent)}")
     settings = changed(settings, {key: value for key, value in switches.items() if key not in chosen})
+    if family.reads_looks(settings.model) and "looks" not in settings.perception.provides:
+        raise DeixisError("model.looks needs the default backbone, whose features share their space with words")
     refuse_idle_settings(chosen, settings, family, circumstances.val, has_start=start is not None)
     return Resolved(changed(settings, request.variant), chosen, tuple(absent))
 
@@ -117,7 +122,8 @@ def preset_settings(kind: str, preset: str | None, network_format: int = FORMAT)
     presets = family_of(kind, network_format).presets
     if (preset := preset or "small") not in presets:
         raise DeixisError(f"there is no preset {preset!r}; there are {', '.join(presets)}")
-    return changed(Settings(presets[preset].model), presets[preset].changes)
+    perception = Extractors() if network_format == FORMAT else format2.PERCEPTION
+    return changed(Settings(presets[preset].model, perception=perception), presets[preset].changes)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -137,7 +143,7 @@ def changed(settings: Settings[Any], changes: Changes) -> Settings[Any]:
         if name == "name" and value != section["name"]:
             section |= msgspec.to_builtins(Network(value, size=section["size"]))  # the rest was another network's
         is_text = isinstance(section[name], str) or name in ("answers", "features", "revision", "folder")
-        section[name] = value if is_text else _typed(value, section[name])
+        section[name] = value if is_text and name != "reading" else _typed(value, section[name])
     try:
         return msgspec.convert(tree, Settings[type(settings.model)], strict=False)  # type: ignore[misc]
     except msgspec.ValidationError as error:
@@ -160,7 +166,7 @@ def _base_settings(request: Request, circumstances: Circumstances) -> Settings[A
         raise DeixisError(f"the starting model is {start.kind}, so it cannot start {request.kind}")
     started = replace(settings, model=start.network_config, perception=start.extractors)
     is_resized = request.preset not in (None, "small") and started.model != settings.model
-    if is_resized and circumstances.began_with == FORMAT:
+    if is_resized and circumstances.began_with > 1:
         raise DeixisError(f"--from keeps that model's sizes and modules, so --preset {request.preset} has no effect")
     return started
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.additions.grounding import COUNT_BUMPS, Subject, Ties, count_bump
-from deixis.models.inputs import ChoiceBatch, Sizes
+from deixis.models.inputs import ChoiceBatch, Sentences, Sizes
 from deixis.models.layers import Dropout, Linear, product
 from deixis.models.pptmco.config import PptmcoConfig
 from deixis.models.ragged import take
@@ -21,15 +21,16 @@ FIT_GAIN = 2  # torch's default weights make both sides of the match faint
 
 
 class Focus(nn.Module):
-    def __init__(self, sizes: Sizes, config: PptmcoConfig, grounded: bool) -> None:
+    def __init__(self, sizes: Sizes, config: PptmcoConfig, grounded: bool, looks: bool) -> None:
         super().__init__()
+        self.has_looks = looks
         width, wide = config.width, config.classifier_width
         self.query = Linear(width + sizes.sentences, 2 * width)
         self.subject = Subject(width) if grounded else None
         joined = 3 * width + (COUNT_BUMPS if grounded else 0)
         self.expected = nn.Sequential(Linear(joined, wide), nn.ReLU(), Dropout(config.dropout), Linear(wide, wide))
         self.offered = Linear(sizes.words + width, wide)
-        self.trust = Linear(wide, 3) if grounded else None  # one for each of `_hints`
+        self.trust = Linear(wide, 3) if grounded else None  # one for each hint
 
     def forward(
         self,
@@ -68,15 +69,22 @@ class Focus(nn.Module):
             return fit
 
         # Grounding's hints are in word space, so they also serve choices that training never showed.
-        hints = _hints(attention, take(concepts, rows), take(regions.labels, rows))
-        suggested = _mix(self.trust(expected) + FIRST_TRUST, hints)
-        return fit + (batch.options.spread(suggested) * functional.normalize(meaning)).sum(-1)
+        trust, looks, labels = self.trust(expected) + FIRST_TRUST, take(concepts, rows), take(regions.labels, rows)
+        by_word = functional.normalize(meaning)
+        by_look = _look_of_choices(batch.choices) if self.has_looks else by_word
+        hints = [
+            (_mix(attention, looks), by_look),  # the look of the picked objects
+            (_mix(attention, LABEL_GAIN * functional.normalize(labels, dim=-1)), by_word),  # their labels
+            (looks[:, 0], by_look),  # the look of the whole picture
+        ]
+        agreement = torch.stack([(batch.options.spread(hint) * offer).sum(-1) for hint, offer in hints], -1)
+        return fit + (batch.options.spread(trust) * agreement).sum(-1)
 
 
-def _hints(attention: Tensor, looks: Tensor, labels: Tensor) -> Tensor:
-    """B 3 E: the look of the picked objects, their labels, and the look of the whole picture."""
-    picked_labels = _mix(attention, LABEL_GAIN * functional.normalize(labels, dim=-1))
-    return torch.stack([_mix(attention, looks), picked_labels, looks[:, 0]], 1)
+def _look_of_choices(choices: Sentences) -> Tensor:
+    """C D. The root keeps the spread of a product the same for a choice of any length."""
+    assert choices.looks is not None
+    return choices.layout.sum(choices.looks) / choices.layout.tensor(choices.layout.lengths)[:, None] ** 0.5
 
 
 def _mix(weights: Tensor, vectors: Tensor) -> Tensor:

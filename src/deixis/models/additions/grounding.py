@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.inputs import Regions, Sizes
+from deixis.models.inputs import Regions, Sentences, Sizes, Trees
 from deixis.models.layers import Linear, product
 from deixis.models.ragged import Ragged, take
 from deixis.types import COLOUR_BINS
@@ -25,6 +25,7 @@ SURE, FAIRLY_SURE = 8, 4
 NAMING_COSINE, NAMING_SHARPNESS = 0.72, 16
 # Gains that make each input about as loud as features of variance 1, since a layer hears a faint one only slowly.
 COLOUR_GAIN, DETECTED_GAIN, WORD_GAIN = 8, 10, 4
+LOOK_GAIN = 50  # a look's product with features then has a spread of about 1, and is about 4 where the word is shown
 USUAL_COLOUR = 0.1  # about the mean root of a bin's share
 
 
@@ -32,6 +33,7 @@ class Ties(NamedTuple):
     named: Tensor  # S N K: how surely a word names a region's label; 0 at padding
     resembled: Tensor  # S N K: where a word's look is; sums to 1 over regions, 0 at padding
     evidence: Tensor  # W EVIDENCE_WIDTH: whether, and how many times, a word is in the picture
+    looks: Tensor | None = None  # S N K: `resembled` before its softmax, for explanations
 
 
 class Concepts(nn.Module):
@@ -53,20 +55,29 @@ class Concepts(nn.Module):
         return self.part(seen).index_copy(0, first, whole)
 
 
+class SharedSpace(nn.Module):
+    """In place of `Concepts`, where words have looks: the features already point at what they show."""
+
+    def forward(self, regions: Regions) -> Tensor:
+        return LOOK_GAIN * regions.features
+
+
 class Grounding(nn.Module):
-    def __init__(self, sizes: Sizes, rank: int = 64) -> None:
+    def __init__(self, sizes: Sizes, looks: bool, rank: int = 64) -> None:
         super().__init__()
-        self.concepts = Concepts(sizes)
+        self.has_looks = looks
+        self.concepts = SharedSpace() if looks else Concepts(sizes)
         self.word_kind = Linear(sizes.words, rank)
         self.label_kind = Linear(sizes.words, rank)
         self.sharpness = nn.Parameter(torch.tensor(1.0))
 
-    def forward(self, words: Tensor, layout: Ragged, regions: Regions, concepts: Tensor, images: np.ndarray) -> Ties:
-        """`images` says which image each of the texts in `layout` is about."""
+    def forward(self, text: Trees | Sentences, regions: Regions, concepts: Tensor, images: np.ndarray) -> Ties:
+        """`images` says which image each of the texts is about."""
+        layout = text.layout
         around, rows = regions.layout.select(images)
         rows = around.pad(rows)  # S K
         is_pair = layout.mask[:, :, None] & around.mask[:, None]
-        words, labels = functional.normalize(words), functional.normalize(regions.labels)
+        words, labels = functional.normalize(text.words), functional.normalize(regions.labels)
         padded, scores = layout.pad(words), take(regions.scores, rows)[:, None]
         # Likeness finds "dogs" for dog at once; the learnt term adds "man" for person.
         likeness = product(padded, take(labels, rows).mT).float()
@@ -74,7 +85,8 @@ class Grounding(nn.Module):
         kinship = product(layout.pad(word_kinds), take(label_kinds, rows).mT)
         odds = NAMING_SHARPNESS * self.sharpness * (likeness - NAMING_COSINE) + kinship
         named = odds.sigmoid() * (is_pair & (scores > 0))
-        look = product(padded, take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
+        sought = layout.pad(text.looks) if self.has_looks and text.looks is not None else padded
+        look = product(sought, take(concepts, rows).mT).float().masked_fill(~around.mask[:, None], -1e4)
         evidence = [  # each is halved or doubled to a spread of about 1
             look[..., 0] / 2,  # the whole picture looks like the word
             look.logsumexp(-1) / 2,  # some region does
@@ -82,7 +94,7 @@ class Grounding(nn.Module):
             (named * scores**SURE).amax(-1) * 2,  # it names a sure one
             (named * scores**FAIRLY_SURE).sum(-1).log1p(),  # how many it names
         ]
-        return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)))
+        return Ties(named, look.softmax(-1) * is_pair, layout.pack(torch.stack(evidence, -1)), look)
 
 
 class Subject(nn.Module):

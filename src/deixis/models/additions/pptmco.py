@@ -19,6 +19,7 @@ from deixis.models.ragged import take
 class ExtendedPptmcoConfig(PptmcoConfig):
     grounding: bool = True  # a plain word learns whether it is in the picture, and tags the objects that it names
     focus: bool = True  # the query picks objects, and each choice is matched to them
+    looks: bool = False  # grounding uses the space that the backbone shares with words, and does not learn one
     # No addition, and no part of the network: as in R2C, the frozen encoder reads each choice after its query.
     read_together: bool = False
 
@@ -34,9 +35,9 @@ def build_pptmco(sizes: Sizes, config: ExtendedPptmcoConfig) -> Pptmco:
 class ExtendedPptmco(Pptmco):
     def __init__(self, sizes: Sizes, config: ExtendedPptmcoConfig) -> None:
         super().__init__(sizes, config)
-        self.grounding = Grounding(sizes) if config.grounding else None
+        self.grounding = Grounding(sizes, config.looks) if config.grounding else None
         self.evidence = Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
-        self.focus = Focus(sizes, config, config.grounding) if config.focus else None
+        self.focus = Focus(sizes, config, config.grounding, config.looks) if config.focus else None
 
     def forward(self, batch: ChoiceBatch) -> PptmcoOutput:
         regions = batch.regions
@@ -46,14 +47,14 @@ class ExtendedPptmco(Pptmco):
         def read(text: Sentences, tags: Tensor, images: np.ndarray) -> tuple[Tensor, Ties | None]:
             if not (self.grounding and self.evidence):
                 return self.words(text, tags), None
-            ties = self.grounding(text.words, text.layout, regions, concepts, images)
+            ties = self.grounding(text, regions, concepts, images)
             named = _named_objects(text, ties, objects, regions, images)
             return self.words(text, tags + named) + self.evidence(ties.evidence), ties
 
         query_tags, choice_tags = tagged_objects(batch, objects)
         query, query_ties = read(batch.queries, query_tags, batch.images)
-        choice, _ = read(batch.choices, choice_tags, batch.images[batch.options.owners])
-        output = self.reason(batch, objects, query, choice)
+        choice, choice_ties = read(batch.choices, choice_tags, batch.images[batch.options.owners])
+        output = self.reason(batch, objects, query, choice)._replace(ties=choice_ties)
         if not self.focus:
             return output
         fit = self.focus(batch, objects, query, choice_tags, query_ties, concepts)

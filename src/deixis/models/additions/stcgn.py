@@ -8,33 +8,49 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deixis.models.additions.grounding import COLOUR_GAIN, Grounding, Subject, Ties
+from deixis.models.additions.answer_looks import AnswerLooks
+from deixis.models.additions.grounding import COLOUR_GAIN, DETECTED_GAIN, FAIRLY_SURE, Grounding, Subject, Ties
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
-from deixis.models.additions.stcgn_parts import AnswerVectors, Counter, Naming, SentenceVectors, Sightings
+from deixis.models.additions.stcgn_parts import (
+    AnswerVectors,
+    Counter,
+    Findings,
+    Fusion,
+    Naming,
+    SentenceVectors,
+    Sightings,
+)
 from deixis.models.inputs import OpenBatch, Regions, Sizes
-from deixis.models.layers import Linear, dense, normalise
+from deixis.models.layers import Dropout, Linear, dense, normalise
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.model import BOX_GAIN, RegionEncoder, Stcgn, StcgnOutput
 from deixis.types import COLOUR_BINS
 
 LABEL_POINTER_GAIN = 4  # brings a label's unit vector to the length of a concept
+PLACE_AMONG_LOOKS = 3  # with no `Sightings`, this is the only way in for places, and the features are twice as wide
 
 
 class DescribedRegions(RegionEncoder):
-    """The v of Eq. 8, with a region's colours."""
+    """The v of Eq. 8, with a region's colours, its label and its depth."""
 
     def __init__(self, sizes: Sizes, config: ExtendedStcgnConfig) -> None:
         nn.Module.__init__(self)
         self.config = config
-        joined = sizes.features + 4 + COLOUR_BINS * config.colour
+        joined = sizes.features + 4 + COLOUR_BINS * config.colour + (sizes.words + 1) * config.labels + config.depth
         self.width = config.region_width or joined
         self.project = dense(joined, self.width) if config.region_width else nn.Identity()
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout) if config.looks else nn.Dropout(config.dropout)
+        self.place_gain = BOX_GAIN * (PLACE_AMONG_LOOKS if config.looks else 1)
 
     def forward(self, regions: Regions) -> Tensor:
-        parts = [self.dropout(normalise(regions.features)), BOX_GAIN * (regions.boxes - 0.5)]
+        parts = [self.dropout(normalise(regions.features)), self.place_gain * (regions.boxes - 0.5)]
         if self.config.colour:
             parts.append(COLOUR_GAIN * regions.colours.sqrt())
+        if self.config.labels:
+            sureness = regions.scores[:, None] ** FAIRLY_SURE
+            parts += [DETECTED_GAIN * sureness * functional.normalize(regions.labels), BOX_GAIN * sureness]
+        if self.config.depth:
+            parts.append(self.place_gain * (regions.z[:, None] - 0.5))
         return normalise(self.project(torch.cat(parts, -1)))
 
 
@@ -47,13 +63,20 @@ class ExtendedStcgn(Stcgn):
         self.shortcut = Linear(self.words.width, phrase_width) if config.shortcut and config.tcn else None
         self.sentences = SentenceVectors(sizes, phrase_width, config) if config.sentence_vectors else None
         if config.grounding:
-            self.grounding = Grounding(sizes)
-            self.sightings = Sightings(phrase_width)
+            self.grounding = Grounding(sizes, config.looks)
+            if config.looks:
+                self.findings = Findings(self.words.width, phrase_width)
+            else:
+                self.sightings = Sightings(phrase_width)
             self.naming = Naming(config)
             self.subject = Subject(2 * config.gru_width)
         self.counter = Counter(config) if config.counting else None
-        pointers = 3 if config.grounding else 1
-        self.answers = AnswerVectors(sizes, config, pointers) if config.answer_vectors else None
+        self.fusion = Fusion(config) if config.fusion else None
+        self.answers: AnswerLooks | AnswerVectors | None = None
+        if config.answer_vectors and config.looks:
+            self.answers = AnswerLooks(sizes, config, pointers=2 if config.grounding else 0)
+        elif config.answer_vectors:
+            self.answers = AnswerVectors(sizes, config, pointers=3 if config.grounding else 1)
 
     def region_encoder(self, sizes: Sizes) -> RegionEncoder:
         return DescribedRegions(sizes, self.config)
@@ -64,7 +87,7 @@ class ExtendedStcgn(Stcgn):
         concepts = ties = named = is_subject = attention_bias = None
         if self.config.grounding:
             concepts = self.grounding.concepts(scene)
-            ties = self.grounding(trees.words, trees.layout, scene, concepts, batch.images)
+            ties = self.grounding(trees, scene, concepts, batch.images)
 
         h, q = self._read_question(batch, ties, layout.pad(rows))
         if ties:
@@ -82,24 +105,38 @@ class ExtendedStcgn(Stcgn):
 
         beta = self._attend(v_out, q, layout, attention_bias)
         weights = layout.pack(beta)[:, None]
-        hidden = self.w17(torch.cat([layout.sum(weights * v_out), q], -1))
+        attended = layout.sum(weights * v_out)
+        hidden = self.w17(torch.cat([attended, q], -1))
+        if self.fusion:
+            hidden = hidden + self.fusion(attended, q)
         if self.counter:
             hidden = hidden + self.counter(v_out, q, layout, take(scene.scores, rows), is_subject)
         hidden = self.dropout(hidden.relu())
 
-        logits = self.w16(hidden)
+        output = StcgnOutput(self.w16(hidden), beta, alpha, edges, ties)
+        looks = [] if concepts is None else [layout.mix(concepts, rows, weights), take(concepts, layout.first(rows))]
+        if isinstance(self.answers, AnswerLooks):
+            sought = self.answers(hidden, looks, h, trees)
+            logits = output.logits + self.answers.scores(sought)
+            return output._replace(logits=logits, seen=sought.seen, answer_looks=self.answers.vectors)
         if self.answers:
-            logits = logits + self.answers(hidden, _pointers(scene, concepts, layout, rows, weights), trees)
-        return StcgnOutput(logits, beta, alpha, edges)
+            label = LABEL_POINTER_GAIN * layout.mix(functional.normalize(scene.labels), rows, weights)
+            return output._replace(logits=output.logits + self.answers(hidden, torch.stack([label, *looks], 1), trees))
+        return output
 
     def _read_question(self, batch: OpenBatch, ties: Ties | None, rows: Tensor) -> tuple[Tensor, Tensor]:
         trees = batch.questions
-        x = self.words(trees.words)
+        x, of_picture = self.words(trees.words), None
+        if ties and self.config.looks:
+            early, of_picture = self.findings(ties)
+            x = x + early
+        elif ties:
+            of_picture = self.sightings(ties, batch.regions, trees.layout, rows)
         phrases = self.tree(x, trees) if self.tree else x
         if self.shortcut:
             phrases = phrases + self.shortcut(x)
-        if ties:
-            phrases = phrases + self.sightings(ties, batch.regions, trees.layout, rows)
+        if of_picture is not None:
+            phrases = phrases + of_picture
         if not self.sentences:
             return self.sequence(phrases, trees.layout)
         in_context, gist = self.sentences(trees)
@@ -113,14 +150,6 @@ class ExtendedStcgn(Stcgn):
             # Times 0 rather than left out: training on several processes needs every weight to take part.
             scores = scores + layout.pack(bias) * self.config.sha
         return layout.softmax(scores.float())
-
-
-def _pointers(scene: Regions, concepts: Tensor | None, layout: Ragged, rows: Tensor, weights: Tensor) -> Tensor:
-    """B P E: the label of what is attended to and, with grounding, its look and the whole picture's."""
-    pointers = [LABEL_POINTER_GAIN * layout.mix(functional.normalize(scene.labels), rows, weights)]
-    if concepts is not None:
-        pointers += [layout.mix(concepts, rows, weights), take(concepts, layout.first(rows))]
-    return torch.stack(pointers, 1)
 
 
 def build_stcgn(sizes: Sizes, config: ExtendedStcgnConfig) -> Stcgn:

@@ -8,10 +8,14 @@ from deixis.models.stcgn.config import StcgnConfig
 @dataclass(frozen=True)
 class ExtendedStcgnConfig(StcgnConfig):
     grounding: bool = False
+    looks: bool = False  # grounding and answer vectors use the space that the backbone shares with words
     answer_vectors: bool = False
     sentence_vectors: bool = False
     shortcut: bool = False
     colour: bool = False
+    labels: bool = False
+    depth: bool = False
+    fusion: bool = False
     counting: bool = False
     softmax_loss: float = 0  # the weight of a cross-entropy term, which the task adds to Eq. 14
 
@@ -21,4 +25,14 @@ class ExtendedStcgnConfig(StcgnConfig):
         return [name for name in ADDITIONS if getattr(self, name)]
 
 
-ADDITIONS = "grounding", "answer_vectors", "sentence_vectors", "shortcut", "colour", "counting"
+ADDITIONS = (
+    "grounding",
+    "answer_vectors",
+    "sentence_vectors",
+    "shortcut",
+    "colour",
+    "labels",
+    "depth",
+    "fusion",
+    "counting",
+)

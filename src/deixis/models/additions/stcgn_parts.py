@@ -11,7 +11,7 @@ from torch.nn import functional
 from deixis.models.additions.grounding import COUNT_BUMPS, EVIDENCE_WIDTH, SURE, Ties, count_bump
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
 from deixis.models.inputs import Regions, Sizes, Trees
-from deixis.models.layers import Linear, normalise, product, row_by_row
+from deixis.models.layers import Linear, dense, normalise, product, row_by_row
 from deixis.models.ragged import Ragged, take
 from deixis.models.stcgn.model import BOX_GAIN
 
@@ -47,6 +47,33 @@ class Sightings(nn.Module):
         centres = (scene.boxes[:, :2] + scene.boxes[:, 2:]) / 2 - 0.5
         places = words.pack(product(shares, take(centres, rows)))
         return self.project(torch.cat([ties.evidence, BOX_GAIN * places], -1))
+
+
+class Findings(nn.Module):
+    """W D: tells each word whether it is in the picture. Unlike `Sightings`, it leaves all places to the messages.
+
+    A word hears it both before tree convolution, so that "no dog" can become one phrase, and after.
+    """
+
+    def __init__(self, word_width: int, phrase_width: int) -> None:
+        super().__init__()
+        self.widths = [word_width, phrase_width]
+        self.project = Linear(EVIDENCE_WIDTH, word_width + phrase_width)
+
+    def forward(self, ties: Ties) -> list[Tensor]:
+        return self.project(ties.evidence).split(self.widths, -1)
+
+
+class Fusion(nn.Module):
+    """B D. Eq. 13 adds what was seen to what was asked. Their product lets the question pick what is read off."""
+
+    def __init__(self, config: ExtendedStcgnConfig) -> None:
+        super().__init__()
+        self.asked = dense(2 * config.gru_width, config.context_width)
+        self.project = dense(config.context_width, config.classifier_width, bias=False, gain=0.5)
+
+    def forward(self, attended: Tensor, q: Tensor) -> Tensor:
+        return self.project(attended * self.asked(q))
 
 
 class Naming(nn.Module):

@@ -11,8 +11,8 @@ from deixis.models.families.pptmco_knock_outs import knock_outs
 from deixis.models.family import Family, Preset
 from deixis.models.pptmco.model import Pptmco
 
-SMALL = ExtendedPptmcoConfig()
-SMALL_PAPER = replace(SMALL, grounding=False, focus=False, read_together=True)
+SMALL = ExtendedPptmcoConfig(looks=True)
+SMALL_PAPER = replace(SMALL, grounding=False, focus=False, looks=False, read_together=True)
 PAPER = replace(
     SMALL_PAPER,
     width=512,
@@ -77,8 +77,12 @@ PPTMCO = Family(
     },
     knock_outs=knock_outs,
     depends_on={"model.alpha": "depth_attention"},
-    without_input={"depth": {"model.positions": "2d", "model.depth_attention": False}},
+    without_input={
+        "depth": {"model.positions": "2d", "model.depth_attention": False},
+        "looks": {"model.looks": False},
+    },
     reads_sentences=lambda config: True,
+    reads_looks=lambda config: config.looks and config.grounding,
     reads_together=lambda config: config.read_together,
     noam_weights=_transformer_weights,
 )

@@ -72,7 +72,7 @@ def _no_grounding(network: ExtendedPptmco) -> None:
         return ties._replace(named=torch.zeros_like(ties.named), evidence=torch.zeros_like(ties.evidence))
 
     assert network.grounding
-    _silence(network.grounding.concepts)
+    network.grounding.concepts.register_forward_hook(lambda _, __, concepts: torch.zeros_like(concepts))
     network.grounding.register_forward_hook(untie)
 
 

@@ -11,6 +11,7 @@ from deixis.models.families.stcgn_knock_outs import knock_outs
 from deixis.models.family import Family, Preset
 from deixis.models.stcgn.model import Stcgn
 
+AS_TYPED = {"perception.parser.reading": None}  # the paper parses all of a question
 PAPER = ExtendedStcgnConfig()
 PAPER_TRAINING = {
     "training.epochs": 30,
@@ -39,27 +40,33 @@ SMALL_PAPER = ExtendedStcgnConfig(
 SMALL_PAPER_TRAINING = {"training.optimizer": "muon", "training.rate": 6e-3}
 
 SMALL = ExtendedStcgnConfig(
+    word_width=160,
     tag_width=32,
-    conv_width=128,
+    conv_width=224,
     heads=4,
     phrase_width=192,
     gru_width=128,
     region_width=192,
     context_width=128,
-    rounds=2,
-    classifier_width=512,
+    rounds=3,
+    classifier_width=640,
     dropout=0.1,
-    classifier_dropout=0.3,
+    classifier_dropout=0.2,
     grounding=True,
+    looks=True,
     answer_vectors=True,
-    sentence_vectors=True,
-    shortcut=True,
     colour=True,
+    labels=True,
+    depth=True,
+    fusion=True,
     counting=True,
     softmax_loss=1,
 )
+# Without looks, a network needs more help from the text.
+WITHOUT_LOOKS = {"model.looks": False, "model.sentence_vectors": True, "model.shortcut": True}
 TINY = replace(
     SMALL,
+    word_width=16,
     tag_width=8,
     conv_width=16,
     heads=2,
@@ -73,7 +80,7 @@ TINY = replace(
 
 def _set_answer_vectors(network: Stcgn, vectors: Tensor) -> None:
     if isinstance(network, ExtendedStcgn) and network.answers:
-        network.answers.vectors.copy_(functional.normalize(vectors))
+        network.answers.vectors.copy_(vectors if network.config.looks else functional.normalize(vectors))
 
 
 STCGN = Family(
@@ -82,8 +89,8 @@ STCGN = Family(
     build=build_stcgn,
     presets={
         "small": Preset(SMALL),
-        "small-paper": Preset(SMALL_PAPER, SMALL_PAPER_TRAINING),
-        "paper": Preset(PAPER, PAPER_TRAINING),
+        "small-paper": Preset(SMALL_PAPER, SMALL_PAPER_TRAINING | AS_TYPED),
+        "paper": Preset(PAPER, PAPER_TRAINING | AS_TYPED),
         "tiny": Preset(TINY),
     },
     ablations={
@@ -93,11 +100,14 @@ STCGN = Family(
     },
     knock_outs=knock_outs,
     without_input={
-        "labels": {"model.counting": False},
+        "labels": {"model.counting": False, "model.labels": False},
+        "depth": {"model.depth": False},
+        "looks": WITHOUT_LOOKS,
         "colours": {"model.colour": False},
     },
     depends_on={"model.rounds": "mpn"},
     reads_sentences=lambda config: config.sentence_vectors,
+    reads_looks=lambda config: config.looks and (config.grounding or config.answer_vectors),
     answer_rows=("w16.weight", "w16.bias", "answers.vectors"),
     set_answer_vectors=_set_answer_vectors,
 )

@@ -26,10 +26,16 @@ def knock_outs(config: ExtendedStcgnConfig) -> dict[str, KnockOut]:
         "messages": (config.mpn, _changing_output("messages.exchange", _mean_of_first)),
         "top-down attention": (config.sha, _changing_output("attention", _mean)),
         "grounding": (config.grounding, _without_grounding),
-        "answer vectors": (config.answer_vectors, _changing_output("answers", _mean)),
+        "answer vectors": (
+            config.answer_vectors,
+            _changing_output("answers", _mean_of_each if config.looks else _mean),
+        ),
         "sentence vectors": (config.sentence_vectors, _changing_output("sentences", _mean_of_each)),
         "shortcut": (config.shortcut and config.tcn, _changing_output("shortcut", _mean)),
-        "colour": (config.colour, _without_colour),
+        "colour": (config.colour, _blurring("colours")),
+        "labels": (config.labels, _blurring("labels")),
+        "depth": (config.depth, _blurring("z")),
+        "fusion": (config.fusion, _changing_output("fusion", _mean)),
         "counting": (config.counting, _changing_output("counter", _mean)),
     }
     return {name: knock_out for name, (is_there, knock_out) in parts.items() if is_there}
@@ -45,7 +51,7 @@ def _mean_of_first(outputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def _mean_of_each(outputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return tuple(map(_mean, outputs))
+    return getattr(outputs, "_make", tuple)(map(_mean, outputs))  # a named tuple stays one
 
 
 def _changing_output(module: str, change: Callable[[Any], Any]) -> KnockOut:
@@ -69,17 +75,20 @@ def _without_grounding(network: nn.Module) -> None:
     """All regions suggest the same words, and no word is tied to any of them."""
 
     def untie(ties: Ties) -> Ties:
-        return Ties(torch.zeros_like(ties.named), torch.zeros_like(ties.resembled), _mean(ties.evidence))
+        return Ties(torch.zeros_like(ties.named), torch.zeros_like(ties.resembled), _mean(ties.evidence), ties.looks)
 
     _changing_output("grounding.concepts", _mean)(network)
     _changing_output("grounding", untie)(network)
 
 
-def _without_colour(network: nn.Module) -> None:
+def _blurring(field: str) -> KnockOut:
     """In the v of Eq. 8 alone. Grounding still reads it."""
 
     def blur(_: nn.Module, inputs: tuple[Any]) -> tuple[Any]:
         (regions,) = inputs
-        return (replace(regions, colours=_mean(regions.colours)),)
+        return (replace(regions, **{field: _mean(getattr(regions, field))}),)
 
-    network.get_submodule("regions").register_forward_pre_hook(blur)
+    def knock_out(network: nn.Module) -> None:
+        network.get_submodule("regions").register_forward_pre_hook(blur)
+
+    return knock_out

@@ -3,7 +3,7 @@
 B questions, C their choices, W words, R regions, D width.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,7 @@ from deixis.models.pptmco.words import WordEncoder, tagged_objects
 class PptmcoOutput(NamedTuple):
     logits: Tensor  # B, the most choices; minus infinity where a question has fewer
     depth: DepthTrace | None  # the last depth-aware layer's, for under 64 choices; objects come before words
+    ties: Any = None  # of the choices' words to regions; only from Deixis's additions
 
 
 class Pptmco(nn.Module):

@@ -6,7 +6,7 @@ R counts the regions of a batch's images, and Q those of its questions: an image
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +26,10 @@ class StcgnOutput(NamedTuple):
     attention: Tensor  # B K (Eq. 12)
     instructions: Tensor | None  # B T N (Eq. 7)
     edges: list[Tensor]  # T of B K(receiver) K(sender) (Eq. 9), for a batch of under 64 questions
+    # Only from Deixis's additions.
+    ties: Any = None  # of words to regions
+    seen: Tensor | None = None  # B D: its product with any answer's look is the picture's part of that answer's score
+    answer_looks: Tensor | None = None  # A D
 
 
 class RegionEncoder(nn.Module):

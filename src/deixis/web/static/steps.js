@@ -43,7 +43,7 @@ function roundStep(round, index, words, scene) {
     marks: [...ends].map((region) => ({ region, text: region.plain_name, kind: "plain", weight: 0 })),
     arrows,
     describe: () => [
-      element("p", { className: "hint" }, "What message passing computed in this round. It need not be the answer's cause."),
+      element("p", { className: "hint" }, "What message passing computed in this round."),
       ...wordList("Words it weighed most:", heaviest),
       element("p", {}, messages.length ? "Strongest messages:" : "Each region listened only to itself."),
       element("ul", {}, ...messages),

@@ -54,15 +54,16 @@ class Method:
             if self.start:
                 self.start.apply(network, subtask, description)
             if description.answers:
-                description.family.set_answer_vectors(
-                    network, torch.as_tensor(model.words(description.answers)).float()
-                )
+                vectors = (model.batcher.looks or model.words)(description.answers)
+                description.family.set_answer_vectors(network, torch.as_tensor(vectors).float())
         return model
 
     def describe(self, train: SceneSet) -> Description:
         family, extractors = family_of(self.kind, self.network_format), self.settings.perception
+        features = train.scene(int(train.images[0])).features.shape[1]
         sizes = Sizes(
-            features=train.scene(int(train.images[0])).features.shape[1],
+            features=features,
+            looks=features if family.reads_looks(self.settings.model) else 0,
             words=lexicon(extractors.words).width,
             sentences=text_encoder(extractors.sentences).width if family.reads_sentences(self.settings.model) else 0,
         )

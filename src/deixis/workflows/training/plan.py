@@ -35,9 +35,10 @@ class Plan:
 
 
 def make_plan(
-    folder: RunFolder, request: Request, rows: Rows, start: Start | None, validates: bool, customise: Customise | None
+    folder: RunFolder, request: Request, rows: Rows, named: Start | None, validates: bool, customise: Customise | None
 ) -> Plan:
     """Refuses a plan that is not that of the run in `folder`."""
+    start = named.as_of(folder.began_with) if named else None
     circumstances = Circumstances(
         start=start.description if start else None,
         val="none" if not validates else "given" if rows.validation else "held out",
@@ -61,7 +62,7 @@ def make_plan(
                 method, chooses_schedule = _gentle(_short(method, data), resolved), False
             return Plan(resolved, data, method, description, identity, starts, chooses_schedule)
     # --force has given up the run that was there, so its rules no longer hold.
-    return make_plan(folder, request, rows, start, validates, customise)
+    return make_plan(folder, request, rows, named, validates, customise)
 
 
 def _model_identity(method: Method, description: Description) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def _starter_method(
         return {}
     if request.kind not in starters():
         return {}
-    start = Start(locate_model(request.kind))
+    start = Start(locate_model(request.kind)).as_of(circumstances.began_with)
     assert start.description
     if start.description.extractors.vision != asked.settings.perception.vision:
         return {}

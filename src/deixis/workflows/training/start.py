@@ -14,7 +14,7 @@ from deixis.checkpoint.folder import TrainedImages, read_description, read_train
 from deixis.checkpoint.format1.migration import sources_of_run
 from deixis.data.example import Example
 from deixis.files import file_digest
-from deixis.locations import STARTER
+from deixis.locations import FIRST_STARTERS, STARTER
 from deixis.progress import note
 from deixis.training.warm_start import carry_over, with_rows_for
 from deixis.types import DeixisError
@@ -36,8 +36,13 @@ class Start:
         """A user's own model must keep what it knows. A starter is there to be made into something else."""
         if not self.description:
             return False
-        starter = weights_path(STARTER / self.description.kind, "answer")
-        return not (starter.exists() and file_digest(starter) == file_digest(self.weights_file("answer")))
+        starters = [weights_path(folder / self.description.kind, "answer") for folder in (STARTER, FIRST_STARTERS)]
+        return file_digest(self.weights_file("answer")) not in map(file_digest, filter(Path.exists, starters))
+
+    def as_of(self, run_format: int) -> "Start":
+        """What the same name meant when a run of that format began."""
+        is_replaced = self.path.parent == STARTER and run_format < 3
+        return Start(FIRST_STARTERS / self.path.name) if is_replaced else self
 
     @cached_property
     def trained_images(self) -> TrainedImages | None:

@@ -72,6 +72,7 @@ def train(
     rows = sort_rows(files, validation, use_val_rows=validates)
 
     plan = make_plan(folder, replace(request, variant=variant or {}), rows, origin, validates, customise)
+    origin = plan.method.start
     if origin and origin.is_update and plan.resolved.settings.data.rehearsed and not (force or folder.record):
         refuse_blind_update(origin, plan.data)
     overlap = plan.data.overlap(origin.trained_images.digests if origin and origin.trained_images else frozenset())
