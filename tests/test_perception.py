@@ -78,7 +78,7 @@ def test_new_words_that_share_a_sentences_pass_get_the_vectors_they_would_get_al
     encoder, words = text_encoder(Extractors().sentences), ["Is", "the", "quokka", "naïve"]
     sharing, alone = lexicon(Extractors().words), lexicon(Extractors().words)
     np.testing.assert_allclose(sharing.sentences(encoder, [words])[0], encoder.sentences([words])[0], atol=5e-3)
-    assert set(words) <= set(sharing.rows)
+    assert set(words[1:]) <= set(sharing.rows)
     np.testing.assert_allclose(sharing(words), alone(words), atol=1e-3)
 
 

@@ -21,18 +21,20 @@ class WordSource(Protocol):
 class Lexicon:
     """Word vectors, remembered. The empty word, an unlabelled region's label, is all zeros."""
 
-    def __init__(self, source: WordSource) -> None:
+    def __init__(self, source: WordSource, known: tuple[Sequence[str], np.ndarray] | None = None) -> None:
         self.source, self.width = source, source.width
         self.rows = {"": 0}
         self.vectors = np.zeros((1024, self.width), np.float16)
-        self.kept = 1
+        if known:
+            self._remember(*known)
+        self.kept = len(self.rows)
         self.lock = threading.Lock()
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         with self.lock:
             self._forget_excess()
             self._learn(words)
-            return self.vectors[list(map(self.rows.__getitem__, words))]
+            return self.vectors[[self.rows[word.casefold()] for word in words]]
 
     def keep(self, words: Iterable[str]) -> None:
         """Look up many at once, in an order that does not depend on where a run resumed."""
@@ -46,8 +48,8 @@ class Lexicon:
             return encoder.sentences(texts)
         with self.lock:
             self._forget_excess()
-            new = sorted(set().union(*texts).difference(self.rows))
-            vectors, sentences = encoder.read([word.casefold() for word in new], texts)
+            new = self._new(word for text in texts for word in text)
+            vectors, sentences = encoder.read(new, texts)
             self._remember(new, vectors)
         return sentences
 
@@ -56,8 +58,11 @@ class Lexicon:
             self.rows = {word: row for word, row in self.rows.items() if row < self.kept}
 
     def _learn(self, words: Sequence[str]) -> None:
-        if new := sorted(set(words).difference(self.rows)):
-            self._remember(new, self.source.words([word.casefold() for word in new]))
+        if new := self._new(words):
+            self._remember(new, self.source.words(new))
+
+    def _new(self, words: Iterable[str]) -> list[str]:
+        return sorted(word for word in set(map(str.casefold, words)) if word not in self.rows)
 
     def _remember(self, words: Sequence[str], vectors: np.ndarray) -> None:
         start, end = len(self.rows), len(self.rows) + len(words)

@@ -8,7 +8,7 @@ from deixis.hardware import best_device
 from deixis.locations import cache_root
 from deixis.perception.lexicon import Lexicon
 from deixis.perception.pinning import check_unchanged
-from deixis.perception.settings import GLOVE, Extractors, Network
+from deixis.perception.settings import GLOVE, MINILM, Extractors, Network, same_weights
 
 if TYPE_CHECKING:
     from deixis.perception.scenes import SceneReader
@@ -45,6 +45,10 @@ def parser(network: Network) -> "Parser":
 
 
 def lexicon(network: Network) -> Lexicon:
+    if same_weights(network, MINILM):
+        from deixis.perception.common_words import common_words
+
+        return Lexicon(encoder := text_encoder(network), common_words(encoder, cache_root() / "networks"))
     if network.name != GLOVE:
         return Lexicon(text_encoder(network))
     from deixis.perception.glove import Glove
