@@ -13,6 +13,7 @@ from deixis.tasks.traces import ChoiceTrace, Stage
 from deixis.types import Scene
 
 PHOTO_HEIGHT = 2.6
+SLIGHT_SHIFT = 0.01  # where depth-aware attention did less, its numbers would look like a reason and be none
 
 
 def choice_panels(trace: ChoiceTrace) -> list[Panel]:
@@ -26,6 +27,8 @@ def choice_panels(trace: ChoiceTrace) -> list[Panel]:
         name = stage.subtask.title()
         if stage.grounds:
             panels.append(grounding_panel(f"{name}: grounding", trace.scene, stage.words, stage.grounds))
+        if stage.depth_attention_shift < SLIGHT_SHIFT:
+            continue
         if stage.word_depths is not None:
             bars = partial(draw_bars, rows=list(zip(stage.words, stage.word_depths.tolist(), strict=True)), style=".2f")
             panels.append(Panel(f"{name}: pseudo depth", pseudo_depth.format(stage.subtask), bars))

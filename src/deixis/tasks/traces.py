@@ -97,6 +97,7 @@ class Stage:
     adjustment: np.ndarray | None  # (K + N) K (Eq. 5)
     evidence: np.ndarray  # K: each region's share in how far blanking regions lowers the chosen option
     grounds: Grounds | None = None  # of `words`
+    depth_attention_shift: float = 1  # the most that knocking it out moves an option's probability
 
 
 @dataclass(frozen=True, eq=False)

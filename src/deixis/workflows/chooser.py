@@ -1,5 +1,6 @@
 """A model that picks among choices, and then among rationales."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -132,7 +133,8 @@ class Chooser(Model):
     @torch.inference_mode()
     def _stage(self, subtask: str, scene: Scene, texts: list[str]) -> tuple[list[float], Stage]:
         query, *options = (resolve_tags(text, scene.labels) for text in texts)
-        output = self.networks[subtask](self.batcher.choices([scene], np.zeros(1, int), [query], [options]))
+        batch = self.batcher.choices([scene], np.zeros(1, int), [query], [options])
+        output = self.networks[subtask](batch)
         logits: list[float] = output.logits[0].tolist()
         chosen = int(np.argmax(logits))
         word_depths, adjustment = _depth_panels(getattr(output, "depth", None), chosen, scene, options[chosen])
@@ -146,7 +148,15 @@ class Chooser(Model):
             adjustment=adjustment,
             evidence=regions_behind_choice(self._scorer(subtask), self.batcher, scene, query, options),
             grounds=Grounds.of(getattr(output, "ties", None), chosen, len(options[chosen].words), scene),
+            depth_attention_shift=self._depth_attention_shift(subtask, batch, output.logits),
         )
+
+    def _depth_attention_shift(self, subtask: str, batch: Any, logits: torch.Tensor) -> float:
+        knock_outs = self.description.family.knock_outs(self.description.network_config)
+        if "depth-attention" not in knock_outs:
+            return 1.0
+        knock_outs["depth-attention"](plain := copy.copy(self.networks[subtask]))  # this one changes no weight
+        return float((plain(batch).logits.softmax(1) - logits.softmax(1)).abs().max())
 
 
 def _depth_panels(depth: Any, chosen: int, scene: Scene, option: Tagged) -> tuple[np.ndarray | None, np.ndarray | None]:
