@@ -125,7 +125,13 @@ def test_the_choice_figure_draws_the_models_own_depths(chooser, cat):
     choice, output = first_output(
         chooser.networks["answer"], lambda: chooser.choose(cat, "What is it?", ["a red bus", "it is [cat1]"])
     )
-    panels = {panel.title: panel for panel in choice_panels(choice.trace)}
+
+    def drawn(shift):
+        stages = [replace(choice.trace.stages[0], depth_attention_shift=shift)]
+        return {panel.title: panel for panel in choice_panels(replace(choice.trace, stages=stages))}
+
+    assert choice.trace.stages[0].depth_attention_shift < 0.05 and list(drawn(0.001)) == ["Depth", "Answer: grounding"]
+    panels = drawn(0.1)
     adjustment, depths = (values[choice.answer].mean(0).cpu().numpy() for values in output.depth)
     assert written(panels["Answer: pseudo depth"])[::2] == [f"{depth:.2f}" for depth in depths[len(cat.labels) :]]
     main = choice.trace.stages[0].evidence.argmax()

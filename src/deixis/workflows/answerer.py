@@ -129,7 +129,7 @@ class Answerer(Model):
         ranked = self._reader(output, parses, asking.answers)
         guesses = [Guess(each.logits, each.answers) for each in ranked]
         self._add_doubts(guesses, scenes, [parse.words for parse in parses], batcher)
-        weights = self._region_weights(output) if asking.evidence else []
+        weights = self._region_weights(output) if asking.evidence else np.empty(0)
         for row, guess in enumerate(guesses):
             self._add_doubt_of_wording(guess, questions[row])
             if ranked[row].subject_is_absent and not guess.doubt:
