@@ -2,9 +2,10 @@
 
 import torch
 from torch.nn import functional
-from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
+from transformers import AutoImageProcessor, AutoModel, PreTrainedTokenizerFast
 
 from deixis.perception.direct.siglip import SHAPE_LAYER, TEXT_LENGTH
+from deixis.perception.hub import network_file
 from deixis.perception.pretrained import load_model, load_pretrained
 from deixis.perception.regions import Appearance, pool
 
@@ -34,6 +35,8 @@ class PlainSiglip:
 
     @torch.inference_mode()
     def looks(self, texts):
-        tokenizer = load_pretrained(AutoTokenizer, self.network)
+        # SigLIP's own tokenizer class needs SentencePiece; its repository publishes the same one as this file.
+        file = str(network_file(self.network, "tokenizer.json"))
+        tokenizer = PreTrainedTokenizerFast(tokenizer_file=file, pad_token="</s>")
         ids = tokenizer(texts, padding="max_length", max_length=TEXT_LENGTH, return_tensors="pt").input_ids
         return functional.normalize(self.model.text_model(ids.to(self.device)).pooler_output).cpu().numpy()

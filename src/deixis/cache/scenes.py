@@ -164,6 +164,7 @@ class SceneCache:
         if not scenes:
             return
         reader = scene_reader(self.extractors)
+        reader.load_other_networks(detects=any(self.first[scene].boxes is None for scene in scenes))
 
         def fetched() -> Iterator[tuple[int, ImageSource]]:
             """Here and not in the lanes, because pictures inside a data file must be read in order."""

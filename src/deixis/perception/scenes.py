@@ -17,7 +17,15 @@ from deixis.perception.direct.siglip import PictureTower
 from deixis.perception.lanes import loaded_once, start_both
 from deixis.perception.looks import usual
 from deixis.perception.regions import Appearance, colour_map, pool, tile_boxes
-from deixis.perception.settings import DEPTH_HEAD, DEPTH_HEAD_FILE, NO_DEPTH, SHARED, Extractors, is_unchecked
+from deixis.perception.settings import (
+    DEPTH_HEAD,
+    DEPTH_HEAD_FILE,
+    NO_DEPTH,
+    SHARED,
+    Extractors,
+    is_default,
+    is_unchecked,
+)
 from deixis.types import Box, DeixisError, Scene
 
 if TYPE_CHECKING:  # these import `transformers`, which is slow and which the defaults do not need
@@ -64,6 +72,7 @@ class SceneReader:
     def start(self, picture: Picture, boxes: Sequence[Box] | None = None) -> Callable[[], Scene]:
         """Set the detector and the backbone to work side by side. Returns the function that waits for the scene."""
         self._check_reads_pictures()
+        self.load_other_networks(detects=boxes is None)
         found, appearance = start_both(lambda: self._find(picture, boxes), lambda: self.backbone(picture.image))
         return lambda: self._scene(picture, found.result(), appearance.result(), is_given=bool(boxes))
 
@@ -71,6 +80,14 @@ class SceneReader:
         """In this thread alone, for a caller that perceives several pictures side by side."""
         self._check_reads_pictures()
         return self._scene(picture, self._find(picture, boxes), self.backbone(picture.image), is_given=bool(boxes))
+
+    def load_other_networks(self, detects: bool) -> None:
+        """Those that are not the defaults, before any lane starts: `transformers` cannot load from two threads."""
+        extractors = self.extractors
+        if not extractors.features and extractors.backbone.reading != SHARED:
+            _ = self.backbone
+        if not extractors.features and detects and not is_default("detector", extractors.detector):
+            _ = self.detector
 
     def _check_reads_pictures(self) -> None:
         if self.extractors.features:
