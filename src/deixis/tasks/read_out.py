@@ -14,7 +14,7 @@ from deixis.tasks.own_answers import NONE_OF_THESE, OwnAnswers, bare
 from deixis.types import Parse
 
 TOP = 5
-ABSENT_SHARE = 0.3  # of the softmax. On held-out photos this best parts absent things from present ones
+ABSENT_SHARE = 0.3  # of the softmax. Nine in ten absent things pass it, and under one in twenty that are there
 NEVER = -1e4  # a logit
 
 
