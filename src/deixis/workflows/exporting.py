@@ -11,10 +11,9 @@ from deixis.checkpoint.description import Description
 from deixis.data.questions import FilePath
 from deixis.locations import STARTER
 from deixis.perception.loaded import parser, scene_reader, text_encoder
-from deixis.perception.looks import text_tower
 from deixis.perception.pinning import roles_used
 from deixis.perception.pretrained import files_on_disk
-from deixis.perception.settings import IMPORTED_PARSES, NO_DEPTH, OWN_FILES, SHARED, Extractors, Network, networks_of
+from deixis.perception.settings import IMPORTED_PARSES, NO_DEPTH, OWN_FILES, Extractors, Network, networks_of
 from deixis.progress import note
 from deixis.types import DeixisError
 from deixis.workflows.loading import MODELS, locate_model
@@ -103,8 +102,6 @@ def _files_of(role: str, network: Network, extractors: Extractors) -> Path:
         text_encoder(network)
     else:
         getattr(scene_reader(extractors), "depth_model" if role == "depth" else role)
-    if network.reading == SHARED:
-        text_tower(network)
     files = files_on_disk(network)
     assert files
     return files

@@ -25,6 +25,7 @@ SIDE, PATCH = 224, 16
 TEXT_LENGTH = 64  # it was trained on texts padded to this, and a shorter padding gives quite other vectors
 SHAPE_LAYER = 6  # halfway, patches still tell of surfaces and edges, which depth needs; by the end, mostly of names
 TEXTS_AT_ONCE = 8
+TOKENIZER_FILE = "tokenizer.json"
 
 
 class Layer:
@@ -55,6 +56,7 @@ class PictureTower:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
         weights, tower, head = Weights(network, device, self.dtype), "vision_model", "vision_model.head"
+        network_file(network, TOKENIZER_FILE)  # now, so that a rare word can be read later with no network
         embedding = f"{tower}.embeddings.patch_embedding"
         self.embed = frozen_linear(weights[f"{embedding}.weight"].flatten(1), weights[f"{embedding}.bias"])
         self.positions = weights[f"{tower}.embeddings.position_embedding.weight"]
@@ -92,7 +94,7 @@ class TextTower:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
         weights, tower = Weights(network, device, self.dtype), "text_model"
-        self.tokenizer = Tokenizer.from_file(str(network_file(network, "tokenizer.json")))
+        self.tokenizer = Tokenizer.from_file(str(network_file(network, TOKENIZER_FILE)))
         self.tokenizer.enable_truncation(TEXT_LENGTH)
         self.tokenizer.enable_padding(length=TEXT_LENGTH, pad_id=self.tokenizer.token_to_id("</s>"))
         self.vocabulary = weights.exact(f"{tower}.embeddings.token_embedding.weight")
