@@ -4,7 +4,6 @@ Share WORK with the STCGN recipe, whose questions this one turns into choices. T
 """
 
 import sys
-from collections import Counter
 from pathlib import Path
 from random import Random
 
@@ -12,7 +11,7 @@ import deixis
 from deixis.data.questions import read_questions
 from recipes import choice_questions, starter_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
-from recipes.model_labelled import FULL_MARKS
+from recipes.derived_questions import answer_of
 from recipes.packaging import package
 
 SOURCES = {"coco/choices_train.jsonl": 1, "rationales/train.jsonl": 6, "rooms/train.jsonl": 1}  # and their repeats
@@ -37,8 +36,7 @@ def from_open_questions(work, photos, random):
     human, taught, borrowed, made = (
         read_rows(work / f"{name}.jsonl") for name in ("human", "taught", "borrowed", "made")
     )
-    votes = [(row, *Counter(row["answers"][:FULL_MARKS]).most_common(1)[0]) for row in taught]
-    taught = [row | {"answer": answer} for row, answer, count in votes if count > 1]
+    taught = [row | {"answer": answer} for row in taught if (answer := answer_of(row))]
     captioned = some(choice_questions.as_choices(human, random), WITH_CAPTIONS, random)
     return [
         *choice_questions.with_captions(captioned, photos, random),

@@ -158,7 +158,7 @@ def _look(image: Path, model: str | None, task: str | None, boxes: Path | None, 
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """Loading makes a million objects and frees few. Searching them, then and at exit, takes a fifth of the command."""
+    """Loading makes a great many objects and frees few, so searching them, then and at exit, is wasted time."""
     gc.disable()
     try:
         yield

@@ -57,17 +57,16 @@ def extract(
 
 def _cache_texts(scenes: SceneSet, settings: Settings[Any], family: Family) -> None:
     examples, extractors, config = scenes.examples, settings.perception, settings.model
+    parses = None if examples[0].choices else cached_parses(examples, extractors.parser)
 
     def texts(together: bool) -> Iterator[tuple[Sequence[str], Parse | None]]:
-        if examples[0].choices:
+        if parses is None:
             asked = asked_of(examples, "answer") + asked_of(examples, "rationale")
             for query, options in map(ChoiceTexts(scenes, asked), range(len(asked))):
                 yield from ((words, None) for words in encoder_inputs(query, options, together))
         else:
             yield from ((parse.words, parse) for parse in distinct_parses(examples, parses))
 
-    if not examples[0].choices:
-        parses = cached_parses(examples, extractors.parser)
     if family.reads_sentences(config):
         sentences = (words for words, _ in texts(family.reads_together(config)))
         cached_sentences(sentences, extractors.sentences, eagerly=True)
