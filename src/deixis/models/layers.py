@@ -17,20 +17,20 @@ from deixis.models.ragged import Ragged, take
 WIDE_STATE = 512  # from this width, a recurrent step is a large product
 
 
-def _compiles_shapes(values: Tensor) -> bool:
+def compiles_shapes(values: Tensor) -> bool:
     return values.device.type == "cpu" and torch.is_autocast_enabled("cpu")
 
 
 def row_by_row(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
     """`function(rows)`, for a function that treats each row on its own."""
-    if not _compiles_shapes(rows) or not (extra := -len(rows) % max(16, 1 << max(len(rows).bit_length() - 5, 0))):
+    if not compiles_shapes(rows) or not (extra := -len(rows) % max(16, 1 << max(len(rows).bit_length() - 5, 0))):
         return function(rows)
     rows = rows.bfloat16()
     return function(torch.cat([rows, rows.new_zeros(extra, *rows.shape[1:])])).split([len(rows), extra])[0]
 
 
 def small(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
-    if not _compiles_shapes(inputs[0]):
+    if not compiles_shapes(inputs[0]):
         return function(*inputs)
     with torch.autocast("cpu", enabled=False):
         return function(*(values.float() if values.is_floating_point() else values for values in inputs))
@@ -112,7 +112,7 @@ def _recur_on_cpu(network: nn.GRU | nn.LSTM, rows: Tensor, layout: Ragged) -> Te
     inputs = take(inputs.reshape(2 * len(rows), -1), layout.tensor(visits)).float()
     weights, bias = both("weight_hh"), both("bias_hh")[:, None]
     multiply: Callable[[Tensor, Tensor], Tensor] = product
-    if network.hidden_size >= WIDE_STATE and _compiles_shapes(rows):
+    if network.hidden_size >= WIDE_STATE and compiles_shapes(rows):
         weights, multiply = weights.bfloat16(), torch.matmul
     state = cell = inputs.new_zeros(2, sizes[0], network.hidden_size)
     states: list[Tensor] = []

@@ -15,6 +15,7 @@ from deixis.models.layers import Dropout, Linear, row_by_row
 from deixis.models.pptmco.config import PptmcoConfig
 
 DEPTH_CHANNELS = (1, 16, 32, 16)
+CACHED_PIXELS = 1 << 17  # of crops, whose maps then stay in a CPU's cache
 BOX_2D, BOX_3D = 5, 6  # the numbers in Eq. 1, without z and with it
 
 
@@ -52,7 +53,8 @@ class DepthCnn(nn.Module):
 
     def forward(self, regions: Regions) -> Tensor:
         crops = standardised(depth_crops(regions, self.side))
-        return self.out(row_by_row(self.convolutions, crops).flatten(1))
+        at_once = max(CACHED_PIXELS // self.side**2, 1) if crops.device.type == "cpu" else len(crops)
+        return self.out(torch.cat([row_by_row(self.convolutions, some) for some in crops.split(at_once)]).flatten(1))
 
 
 class FeatureEnhancer(nn.Module):

@@ -43,7 +43,11 @@ class Weights:
 def attend(queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
     """Multi-head attention, on B N D."""
     queries, keys, values = (rows.unflatten(-1, (heads, -1)).transpose(1, 2) for rows in (queries, keys, values))
-    return functional.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2)
+    if mask is None and queries.is_cpu and queries.dtype == torch.bfloat16:  # there, torch's own takes twice as long
+        gathered = (queries * queries.shape[-1] ** -0.5 @ keys.mT).softmax(-1) @ values
+    else:
+        gathered = functional.scaled_dot_product_attention(queries, keys, values, mask)
+    return gathered.transpose(1, 2).flatten(2)
 
 
 def _mapped(path: Path) -> Any:
