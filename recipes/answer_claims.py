@@ -8,12 +8,19 @@ from recipes.english import with_article
 # A question's pattern, whose first group says which questions' answers make hard wrong claims, and its claims.
 PATTERNS = {
     r"what (color) (is|are) (the [\w' ]+)": ["{2} {3} {answer}?"],
+    r"(where (?:is this|was this picture taken)|which place is it|what kind of place is this)": [
+        "Is it the {answer}?",
+        "Is this {a}?",
+        "Is the picture showing {a}?",
+        "Was the image taken at {a}?",
+    ],
     r"what (?:kind|type) of (\w+) [\w ]*(?:is|are) (?:this|that|these|shown|it)": ["Is this {a}?", "Is this {a} {1}?"],
     r"(?:what|which) (room|animal|vehicle|appliance|fruit) [\w ]+": ["Is this {a}?", "Could this be {answer}?"],
     r"(?:what|which) (sport|game|season|food|meal|activity) [\w ]+": ["Is this {answer}?", "Could this be {answer}?"],
     r"what (?:is|are) (?:the [\w ]+|he|she|they) (doing)": ["Is this person {answer}?", "Is someone {answer}?"],
     r"what is (?:the [\w ]+|he|she) (holding|wearing|riding|eating)": ["Is this person {1} {a}?"],
     r"what is the ([\w ]+) made of": ["Is the {1} made of {answer}?"],
+    r"(?:what|how) is the (weather|sky)[\w ]*": ["Is it {answer}?", "Does the {1} look {answer}?"],
     r"what is (this|that)": ["Is {1} {a}?"],
 }
 

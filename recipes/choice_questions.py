@@ -126,22 +126,6 @@ def with_tags(row, scene):
     return row
 
 
-def with_captions(rows, photos, random):
-    """As rationales: one of the photo's own captions, among those of other photos, with the same answer if possible."""
-    photos = [photo for photo in photos if photo.captions]
-    rows, captions, alike = list(rows), {photo.image: photo.captions for photo in photos}, defaultdict(list)
-    yield from (row for row in rows if row["image"] not in captions)
-    rows = [row for row in rows if row["image"] in captions]
-    for row in rows:
-        alike[row["choices"][row["label"]]].append(row["image"])
-    for row in rows:
-        pool = alike[row["choices"][row["label"]]]
-        drawn = [*random.choices(pool, k=2), *(photo.image for photo in random.sample(photos, 4))]
-        images = random.sample([row["image"], *[i for i in dict.fromkeys(drawn) if i != row["image"]][:3]], 4)
-        rationales = [random.choice(captions[image]) for image in images]
-        yield row | {"rationales": rationales, "rationale_label": images.index(row["image"])}
-
-
 def about_hidden_labels(photo, random, questions=8, ways=2, absent=(), reworded=False):
     """Asks "What is [thing2]?", with every box labelled "thing". A photo with too few kinds of thing gives none.
 

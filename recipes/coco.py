@@ -55,7 +55,12 @@ def read_photos(path):
 
 
 def is_held_out(image):
-    """By COCO id, so a photo is on the same side in every file that has it."""
+    """By COCO id, so a photo is on the same side in every file that has it.
+
+    So is every Visual Genome photo: theirs are the only real questions in GQA's manner, which calibration needs.
+    """
+    if Path(image).parent.name == "genome":
+        return True
     return zlib.crc32(Path(image).stem.lstrip("0").encode()) % 100 < HELD_OUT_PERCENT
 
 

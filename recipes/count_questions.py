@@ -18,6 +18,7 @@ COUNTS = [
     "Count the {many} {here}.",
 ]
 KINDS = ["(What|Which) (|kind of|type of|sort of) {group} is (this|it|that|shown|pictured|in {picture})?"]
+ROUNDS = 8
 PROMINENT = 0.03  # of the photo's area
 
 
@@ -33,6 +34,16 @@ def counts(facts, random, per_count, wordings=COUNTS, most=8):
         for count in range(most + 1):
             for photo in random.sample(by_count[count], min(quota, len(by_count[count]))):
                 yield row(photo, spell(wordings, random, many=plural(some_name(label, random))), str(count))
+
+
+def balanced_counts(facts, random, each):
+    """`each` questions for every count up to 5. The detector misses objects, so a model would otherwise lean low."""
+    by_count = defaultdict(list)
+    for _ in range(ROUNDS):  # new wordings for the rarer counts
+        for asked in counts(facts, random, per_count=200):
+            by_count[int(asked["answer"])].append(asked)
+    for count, rows in sorted(by_count.items()):
+        yield from random.sample(rows, min(len(rows), each if count <= 5 else each // (count - 4)))
 
 
 def kinds(photos, random):

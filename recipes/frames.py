@@ -4,8 +4,18 @@ import re
 
 from recipes.english import spell
 
-SHARE = 0.06
+SHARE = 0.08
+ABSTRACT = """
+    record moment purposes start matter principle curiosity practice clarity completeness fairness accuracy science
+    research study experiment exercise homework quiz trial example comparison reference documentation archive interest
+    spirit name course event rest fun laugh challenge bet favor conclusion summary addition meantime end beginning
+    truth honesty seriousness theory general short brief passing case doubt luck chance hunch whim benefit order
+"""
+ASIDE = f"(|the|a|my|our|all|this) ({'|'.join(ABSTRACT.split())})"
 OPENINGS = [
+    *[f"(For|In|As|With|By|On|At|Before|After|Out of|Just for|Given) {ASIDE}(| of {ASIDE}| and {ASIDE}),"] * 6,
+    f"(To|So as to|In order to) (settle|begin|finish|check|improve|complete|sum up|be fair to) {ASIDE},",
+    f"(This is|It is|Consider|We need|Here comes|That was) {ASIDE}(.|:|,)",
     "(For|As part of) (a|my|our) (school project|survey|report|test|blind friend|catalog),",
     "(Just|Purely) (for fun|out of interest|to be sure|for the record|to check|between us),",
     "(Honestly|Seriously|Anyway|Basically|Finally|Next|First|Roughly|Actually|Also|Right|Folks|Greetings),",

@@ -13,6 +13,7 @@ from deixis.locations import STARTER
 from deixis.perception.settings import DEPTH_HEAD_FILE
 from deixis.tasks.wording import checksums
 from recipes.coco import read_lines
+from recipes.retire import round_file
 
 FEWEST_USES = 5  # of a word, for it to be familiar
 
@@ -30,7 +31,9 @@ def package(work, name):
     # Landmarks cannot cover all that people ask of any photo, so a starter goes by its words.
     familiar = {"pictures": folder.read_familiar(run, description)["pictures"]}
     questions = (
-        row["question"] for file in ("human", "borrowed", "made") for row in read_lines(work / f"{file}.jsonl")
+        row["question"]
+        for file in ("human", "borrowed", "made", "derived")
+        for row in read_lines(work / f"{file}.jsonl")
     )
     uses = Counter(word for question in questions for word in checksums(question))
     words = tuple(sorted(word for word, count in uses.items() if count >= FEWEST_USES))
@@ -38,15 +41,17 @@ def package(work, name):
     images = replace(folder.read_trained_images(run, description), sketches=None)
     shutil.rmtree(target, ignore_errors=True)
     folder.write_model(target, folder.Contents(replace(description, familiar_words=words), weights, familiar, images))
-    _share_depth_head(target)
+    _shrink(target)
 
 
 def _smaller(name, weight):
     return weight.to(torch.float8_e4m3fn if name == "answers.vectors" else torch.float16)
 
 
-def _share_depth_head(target):
+def _shrink(target):
+    """The landmarks are rounded, and the starters share one depth head."""
     stored = json.loads((target / folder.DESCRIPTION_FILE).read_bytes())
+    stored["files"][folder.FAMILIAR_FILE] = round_file(target / folder.FAMILIAR_FILE)
     stored["extractors"]["depth"]["folder"] = "../depth"
     del stored["files"][DEPTH_HEAD_FILE]
     write_json(target / folder.DESCRIPTION_FILE, stored)

@@ -1,9 +1,11 @@
 """Train the starter PPTMCO: python -m recipes.starter_pptmco DATA WORK
 
-Share WORK with the STCGN recipe, whose questions this one turns into choices. The same command again resumes.
+It needs `recipes.teacher_labels` to have run in WORK, and turns STCGN's questions into choices.
+The same command again resumes.
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -11,13 +13,16 @@ import deixis
 from deixis.data.questions import read_questions
 from recipes import choice_questions, starter_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
-from recipes.derived_questions import answer_of
 from recipes.packaging import package
+from recipes.rationale_questions import with_captions, with_reasons
+from recipes.starter_questions import some
+from recipes.statements import answer_of
 
-SOURCES = {"coco/choices_train.jsonl": 1, "rationales/train.jsonl": 6, "rooms/train.jsonl": 1}  # and their repeats
+SOURCES = {"coco/choices_train.jsonl": 1, "rationales/train.jsonl": 3, "rooms/train.jsonl": 1}  # and their repeats
 COLUMNS = ("image", "question", "choices", "label", "rationales", "rationale_label")
-TAUGHT, BORROWED, MADE, TWO_WAY, WITH_CAPTIONS = 30_000, 20_000, 6000, 10_000, 12_000
-HIDDEN_LABEL_PHOTOS, TAGGED_SHARE = 4000, 0.25
+TAUGHT, BORROWED, MADE, TWO_WAY = 30_000, 15_000, 6000, 10_000
+WITH_CAPTIONS, WITH_REASONS = 8000, 14_000
+TAGGED_SHARE = 0.25
 EPOCHS = 2
 SETTINGS = {"optimizer": "muon", "rate": 3e-3, "noam_peak": None, "batch_size": 192, "questions_together": 4}
 
@@ -27,11 +32,6 @@ def as_row(example):
     return {name: getattr(example, name) for name in COLUMNS} | {"boxes": boxes}
 
 
-def some(rows, count, random):
-    rows = list(rows)
-    return random.sample(rows, min(count, len(rows)))
-
-
 def from_open_questions(work, photos, random):
     human, taught, borrowed, made = (
         read_rows(work / f"{name}.jsonl") for name in ("human", "taught", "borrowed", "made")
@@ -39,7 +39,8 @@ def from_open_questions(work, photos, random):
     taught = [row | {"answer": answer} for row in taught if (answer := answer_of(row))]
     captioned = some(choice_questions.as_choices(human, random), WITH_CAPTIONS, random)
     return [
-        *choice_questions.with_captions(captioned, photos, random),
+        *with_captions(captioned, photos, random),
+        *some(with_reasons(choice_questions.as_choices(human + taught, random), photos, random), WITH_REASONS, random),
         *choice_questions.as_choices(human, random),
         *some(choice_questions.as_choices(taught, random), TAUGHT, random),
         *some(choice_questions.as_choices(borrowed, random), BORROWED, random),
@@ -53,9 +54,8 @@ def about_boxes(photos, scenes, random):
     yield from choice_questions.about_tagged_boxes(2 * photos, 2 * scenes, random)
     for photo, scene in zip(photos, scenes, strict=True):
         yield from choice_questions.about_detected_labels(photo, scene, labels, random)
-    for photo in some((photo for photo in photos if len(photo.labels) > 1), HIDDEN_LABEL_PHOTOS, random):
-        ways = random.choice([2, 4, 4])
-        yield from choice_questions.about_hidden_labels(photo, random, 5, ways, labels, reworded=True)
+    for photo, ways in product((photo for photo in photos if len(photo.labels) > 1), (2, 4)):
+        yield from choice_questions.about_hidden_labels(photo, random, 4, ways, labels, reworded=True)
 
 
 def prepare(data, work):

@@ -7,35 +7,30 @@ import sys
 from pathlib import Path
 
 import deixis
-from deixis.checkpoint.folder import weights_path
+from deixis.processes import is_main
 from recipes.packaging import package
-from recipes.starter_questions import prepare, prepare_second_lesson
+from recipes.starter_questions import prepare
 
-SETTINGS = {"optimizer": "muon", "rate": 3e-3, "weight_decay": 0.1, "batch_size": 384, "questions_together": 8}
 # People's questions are the fewest and the best, so they come twice.
-FIRST_FILES, FIRST_EPOCHS = ["human", "human", "taught", "borrowed", "made", "unanswerable"], 4
-# By then the photos are partly known by heart, which strong dropout undoes.
-SECOND_FILES, SECOND_SETTINGS = ["human", "second"], {"rate": 1e-3, "dropout": 0.3, "classifier_dropout": 0.4}
+FILES, EPOCHS = ["human", "human", "taught", "borrowed", "made", "derived", "unanswerable"], 2
+SETTINGS = {"optimizer": "muon", "rate": 4e-3, "weight_decay": 0.15, "batch_size": 768, "questions_together": 8}
+# Each photo is asked about over a hundred times, and with less dropout the network learns it by heart.
+DROPOUT = {"dropout": 0.2, "classifier_dropout": 0.3}
 
 
-def train(work, name, files, epochs, start=None, changes=None):
-    settings = SETTINGS | {"data.answers": str(work / "answers.json")} | (changes or {})
-    files, options = [work / f"{file}.jsonl" for file in files], {"epochs": epochs, "settings": settings}
-    print(deixis.train("stcgn", files, work / name, val=work / "held_out.jsonl", start=start, **options))
-
-
-def second_lesson(data, work):
-    if not (work / "second.jsonl").exists():
-        prepare_second_lesson(data, work)
-    train(work, "stcgn", SECOND_FILES, 1, weights_path(work / "first", "answer"), SECOND_SETTINGS)
+def train(work):
+    files, settings = [work / f"{file}.jsonl" for file in FILES], {"data.answers": str(work / "answers.json")}
+    options = {"val": work / "held_out.jsonl", "epochs": EPOCHS, "settings": settings | SETTINGS | DROPOUT}
+    return deixis.train("stcgn", files, work / "stcgn", **options)
 
 
 def main(data, work):
     if not (work / "answers.json").exists():
         prepare(data, work)
-    train(work, "first", FIRST_FILES, FIRST_EPOCHS)
-    second_lesson(data, work)
-    package(work, "stcgn")
+    result = train(work)
+    if is_main():
+        print(result)
+        package(work, "stcgn")
 
 
 if __name__ == "__main__":

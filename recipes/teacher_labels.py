@@ -18,7 +18,7 @@ from deixis.data.images import read_picture
 from deixis.hardware import best_device, fast_dtype
 from deixis.perception.settings import Network
 from deixis.progress import note, track
-from recipes.coco import read_lines
+from recipes.coco import is_held_out, read_lines
 from recipes.teacher_questions import SAYS_LITTLE, SURVEY, Wordings, stated_words, templated, words_of
 
 # At 224 pixels a photo costs a third of what it does at BLIP's own 384, and GQA accuracy falls by three points.
@@ -101,7 +101,7 @@ def label_photos(teacher, data, work, limit=None):
     with (work / LABELS).open("a+b") as file:
         file.truncate((work / LABELS).read_bytes().rfind(b"\n") + 1)
         done = {photo["image"] for photo in read_lines(work / LABELS)}
-        left = [photo for photo in photos[:limit] if str(photo) not in done]
+        left = [photo for photo in photos[:limit] if str(photo) not in done and not is_held_out(photo)]
         starts, began = range(0, len(left), PHOTOS_AT_ONCE), time.process_time()
         for start in track(starts, f"Labelling, {PHOTOS_AT_ONCE} photos at a time", len(starts)):
             lines = label(teacher, wordings, left[start : start + PHOTOS_AT_ONCE], texts)
