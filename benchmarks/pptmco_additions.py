@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.pptmco_runs import answers_only, report, trained
 
 TRAINING_QUESTIONS, EPOCHS = 6000, 3
-ADDITIONS = ("focus", "grounding")
+ADDITIONS = ("focus", "grounding", "relatedness")
 
 
 def main(data, work):

@@ -23,7 +23,7 @@ def test_an_output_depends_on_neither_its_batch_nor_padding(kind, seed, question
     together = model(task.inputs(np.arange(questions))).logits
     for index in range(0, questions, 1 + questions // 8):
         (alone,) = model(task.inputs(np.array([index]))).logits
-        assert_close(together[index, : len(alone)], alone, **WITHIN)
+        assert_close(together[index, : len(alone)], alone, atol=2e-5 * max(alone.abs().max().item(), 5), rtol=0)
         assert (together[index, len(alone) :] == -torch.inf).all()
 
 

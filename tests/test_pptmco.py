@@ -29,7 +29,7 @@ def floats(array):
     return torch.as_tensor(array).float()
 
 
-AS_PAPER = dict.fromkeys(["grounding", "focus"], False)
+AS_PAPER = dict.fromkeys(["grounding", "focus", "relatedness"], False)
 
 
 def pptmco_literally(model, task, index):
@@ -195,3 +195,14 @@ def test_a_choice_keeps_its_own_words_vectors_whatever_it_is_read_after(together
     batch = batcher.choices([scene], np.zeros(1, int), [text("what is it")], [[text("a cat"), text("dogs")]])
     assert batch.queries.encoded.flatten().tolist() == [0, 1, 2]
     assert batch.choices.encoded.flatten().tolist() == ([4, 5, 4] if together else [0, 1, 0])
+
+
+def test_untrained_relatedness_prefers_the_choice_that_means_what_the_query_does():
+    model, batch = tiny.pptmco(), tiny.choice_task(1).inputs(np.arange(1))
+    is_second = torch.as_tensor(batch.choices.layout.owners == 1)[:, None]
+    echoes = {
+        name: torch.where(is_second, getattr(batch.queries, name)[-1], getattr(batch.choices, name))
+        for name in ("words", "encoded")
+    }
+    query = torch.zeros(len(batch.queries.words), model.config.width)
+    assert model.relatedness(replace(batch, choices=replace(batch.choices, **echoes)), query).argmax() == 1

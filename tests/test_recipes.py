@@ -11,9 +11,13 @@ from hypothesis import strategies as st
 from deixis.scoring.answers import Targets
 from recipes import logic_questions, place_questions
 from recipes.absent_questions import about_absent_things
+from recipes.attribute_questions import AttributeQuestions
 from recipes.coco import Photo
 from recipes.facts import Facts
+from recipes.gqa_style import short_answer
 from recipes.model_labelled import with_votes
+from recipes.referring import referring_to
+from recipes.statements import Relation, Statements
 
 LABELS = ["dog", "cat", "kite", "vase"]
 SEEDS = st.integers(0, 1000)
@@ -73,3 +77,41 @@ def test_votes_follow_the_teachers_beliefs():
     for row in with_votes(taught, {"red", "pink"}, Random(0)):
         totals.update(Targets(["red", "pink"])(row["answers"]))
     assert (totals[0], totals[1]) == pytest.approx((800, 100), abs=15)
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence", "answer"),
+    [
+        ("Is there a cat?", "No, there is a dog.", "no"),
+        ("Which side is the mug on?", "The mug is on the left of the image.", "left"),
+        ("Who is holding the kite?", "The girl is holding the kite.", "girl"),
+        ("What is the lamp on?", "The lamp is on the coffee table.", "coffee table"),
+        ("Is the door red or blue?", "The door is blue.", "blue"),
+        ("Which animal is brown, the cow or the goat?", "The goat is brown.", "goat"),
+        ("What is he doing?", "The man is eating.", None),
+    ],
+)
+def test_a_sentence_is_cut_to_its_answer(question, sentence, answer):
+    assert short_answer(question, sentence) == answer
+
+
+def test_answers_state_attributes_and_relations():
+    stated = Statements()
+    for question, answer in [("What color is the tv?", "grey"), ("What is the man sitting on?", "bench")]:
+        stated.add_answer(question, answer)
+    assert stated.attributes == {("television", "color"): "gray"}
+    assert stated.relations == [Relation("man", "sitting on", "bench")]
+
+
+@given(SEEDS)
+def test_a_claim_about_a_colour_holds_unless_it_is_wrong_or_negated(seed):
+    by_image = {colour: Statements({("bus", "color"): colour}) for colour in ("red", "blue")}
+    for row in AttributeQuestions(by_image, Random(seed)):
+        if row["answer"] in ("yes", "no"):
+            assert (row["answer"] == "yes") == ((row["image"] in row["question"]) != (" not " in row["question"]))
+
+
+@given(SEEDS)
+def test_a_description_does_not_give_the_answer_away(seed):
+    stated = Statements({("man", "age"): "old"}, [Relation("man", "holding", "cup"), Relation("man", "on", "bench")])
+    assert not re.search("cup|old", referring_to("man", stated, Random(seed), hiding=("cup", "age")))

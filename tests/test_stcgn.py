@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from benchmarks import partners
 from benchmarks.plain_stcgn import PlainStcgn
+from deixis.models.additions.answer_looks import Sought
 from deixis.models.additions.stcgn import ExtendedStcgn
 from deixis.models.additions.stcgn_config import ADDITIONS
 from deixis.models.catalog import CATALOG
@@ -114,6 +115,16 @@ def test_each_knock_out_changes_its_copy_and_not_the_original(changes):
         assert logits.isfinite().all(), name
         assert not torch.allclose(logits, whole, atol=1e-3), name
     assert torch.equal(model(batch).logits, whole)
+
+
+def test_only_an_answer_that_is_a_word_of_the_question_is_quoted():
+    trees = tiny.open_task(3).inputs(np.arange(3)).questions
+    trees = replace(trees, looks=torch.randn_like(trees.looks))
+    gains, word = torch.arange(1.0, len(trees.looks) + 1), int(trees.layout.starts[1])
+    answers = torch.stack([-trees.looks[word], 2 * trees.looks[word], trees.looks[word].flip(0)])
+    nothing = torch.zeros(3, tiny.SIZES.looks)
+    expected = torch.tensor([[0, 0, 0], [0, gains[word], 0], [0, 0, 0]])
+    assert_close(Sought(nothing, nothing, gains, trees).shown(answers), expected)
 
 
 def test_a_model_without_colours_keeps_them_out_of_its_regions():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from deixis.workflows.scoring import import_features, score
     from deixis.workflows.training.train import train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Answer",
     "Answerer",

@@ -9,7 +9,6 @@ import platformdirs
 from deixis.types import DeixisError
 
 STARTER = Path(__file__).parent / "starter"
-FIRST_STARTERS = Path(__file__).parent / "checkpoint/format1/starters"  # runs that began from them still need them
 IMPORTED = "imported"
 
 

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import msgspec
 from torch import nn
 
-from deixis.checkpoint import format1, format2
+from deixis.checkpoint import format1, format2, format3
 from deixis.models.catalog import family_named
 from deixis.models.family import Family
 from deixis.models.inputs import Sizes
 from deixis.perception.settings import Extractors
 
-FORMAT = 3
+FORMAT = 4
 Subtask = Literal["answer", "rationale"]
 
 
@@ -52,5 +52,5 @@ class Description:
 
 
 def family_of(kind: str, network_format: int = FORMAT) -> Family:
-    earlier = {1: format1.FAMILIES, 2: format2.FAMILIES}.get(network_format, {})
+    earlier = {1: format1.FAMILIES, 2: format2.FAMILIES, 3: format3.FAMILIES}.get(network_format, {})
     return earlier.get(kind) or family_named(kind)

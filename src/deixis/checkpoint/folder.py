@@ -31,6 +31,7 @@ from deixis.types import DeixisError
 DESCRIPTION_FILE = "model.json"
 TRAINED_IMAGES_FILE = "trained_images.safetensors"
 FAMILIAR_FILE = "familiar.safetensors"
+STEP_SUFFIX = ":step"  # beside a matrix that is packaged as whole numbers: what a 1 is worth in each row
 Weights = Mapping[str, Tensor]
 
 
@@ -106,9 +107,12 @@ def weights_path(folder: Path, subtask: str) -> Path:
 
 def read_weights(path: Path) -> dict[str, Tensor]:
     try:
-        return load_file(path)
+        stored = load_file(path)
     except (OSError, SafetensorError) as error:
         raise DeixisError(f"{path}: missing or damaged ({error})") from error
+    for name in [name for name in stored if name + STEP_SUFFIX in stored]:
+        stored[name] = stored[name] * stored.pop(name + STEP_SUFFIX)
+    return stored
 
 
 def write_weights(path: Path, weights: Weights) -> None:

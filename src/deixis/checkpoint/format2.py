@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from deixis.checkpoint import format3
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
-from deixis.models.families import pptmco, stcgn
+from deixis.models.families import stcgn
 from deixis.models.family import Preset
 from deixis.perception.settings import DINOV2, SPACY_PIPELINE, Extractors, Network
 
@@ -48,10 +49,10 @@ FAMILIES = {
         without_input={"labels": {"model.counting": False}, "colours": {"model.colour": False}},
     ),
     "pptmco": replace(
-        pptmco.PPTMCO,
+        format3.FAMILIES["pptmco"],
         presets={
             name: replace(preset, model=replace(preset.model, looks=False))
-            for name, preset in pptmco.PPTMCO.presets.items()
+            for name, preset in format3.FAMILIES["pptmco"].presets.items()
         },
     ),
 }

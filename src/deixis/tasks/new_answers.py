@@ -28,11 +28,11 @@ class NewAnswers:
 
     def logits(self, texts: Sequence[str], output: Any, rows: slice = slice(None)) -> Tensor:
         """For each of these `rows` of a network's output, and each of `texts`."""
-        learnt, seen = output.answer_looks, output.seen[rows]
+        learnt = output.answer_looks
         looks = torch.as_tensor(self.looks(texts)).to(learnt)
         likeness = functional.normalize(looks) @ functional.normalize(learnt).T
-        suits = output.logits[rows] - seen @ learnt.T
-        return suits @ (SHARPNESS * likeness).softmax(1).T + seen @ looks.T
+        suits = (output.logits - output.shown(learnt))[rows]
+        return suits @ (SHARPNESS * likeness).softmax(1).T + output.shown(looks)[rows]
 
 
 def options_offered(parse: Parse, names: Sequence[str]) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,15 +11,11 @@ from deixis.models.inputs import OpenBatch
 from deixis.models.ragged import to_device
 from deixis.scoring.answers import Targets
 from deixis.scoring.rules import example_score
-from deixis.tasks.calibration import minimise, most_certain
 from deixis.tasks.task import Task, Verdict
 from deixis.types import Parse
 
-# For the best answer, then for the runners-up: the weights of its logit, of its lead, and of a constant.
-UNCALIBRATED = (1.0, 0.0, 0.0) * 2
 # A model that learnt this answer never gives it. Its share of the logits says that the question's subject is absent.
 NOT_IN_THE_PICTURE = "(not in the picture)"
-LARGEST_LEAD = 6  # a wider one says nothing more
 
 
 @dataclass(frozen=True)
@@ -55,39 +50,3 @@ class OpenTask(Task):
 
     def wording(self, index: int) -> Sequence[str]:
         return self.parse(index).words
-
-
-def confidences(logits: Sequence[float], calibration: Sequence[float], held_out_pictures: int | None) -> list[float]:
-    """For answers sorted best first."""
-    as_best, as_runner_up = (_clues(torch.tensor(logits)) @ torch.tensor(calibration).view(2, 3).T).sigmoid().T
-    fitted = np.minimum.accumulate(torch.cat([as_best[:1], as_runner_up[1:]]).numpy())
-    if held_out_pictures is not None and fitted.sum() > 1:  # the runners-up share what the best leaves
-        fitted[1:] *= (1 - fitted[0]) / fitted[1:].sum()
-    return (fitted * most_certain(held_out_pictures)).tolist()
-
-
-def fit_calibration(logits: Sequence[Sequence[float]], scores: Sequence[Sequence[float]]) -> tuple[float, ...]:
-    """Platt scaling of each question's top answers against what each would score."""
-    top = min(map(len, logits))  # a fold with very few rows may know fewer answers
-    clues, earned = _clues(torch.tensor([row[:top] for row in logits])), torch.tensor([row[:top] for row in scores])
-
-    def fit(ranks: slice) -> list[float]:
-        def loss(weights: Tensor) -> Tensor:
-            fitted = clues[:, ranks] @ _ordered(weights)
-            return functional.binary_cross_entropy_with_logits(fitted, earned[:, ranks], reduction="sum")
-
-        return _ordered(minimise(loss, UNCALIBRATED[:3])).tolist()
-
-    return (*fit(slice(1)), *fit(slice(1, None)))
-
-
-def _clues(logits: Tensor) -> Tensor:
-    """For answers sorted best first: each one's logit, its lead over the best other, and 1."""
-    rivals = logits[..., :1].expand_as(logits).clone()
-    rivals[..., 0] = logits[..., min(1, logits.shape[-1] - 1)]
-    return torch.stack([logits, (logits - rivals).clamp(max=LARGEST_LEAD), torch.ones_like(logits)], -1)
-
-
-def _ordered(weights: Tensor) -> Tensor:
-    """Slopes of 0 or more keep the answers in the model's order."""
-    return torch.cat([weights[:2].clamp(min=0), weights[2:]])

@@ -77,4 +77,4 @@ class ReadOut:
 
 
 def _sees(output: Any) -> bool:
-    return getattr(output, "seen", None) is not None
+    return getattr(output, "shown", None) is not None

@@ -17,7 +17,7 @@ from deixis.progress import note
 from deixis.training.arithmetic import same_arithmetic
 from deixis.types import DeixisError, flatten
 
-RUN_FORMAT = 3
+RUN_FORMAT = 4
 LOCK, RECORD = ".lock", "run.json"
 STATE_FILE, BEST_FILE, GUESSES_FILE = "state.safetensors", "best.safetensors", "guesses.json"
 # These change how a run is carried out or where its inputs lie, not what it computes.

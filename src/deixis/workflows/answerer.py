@@ -23,7 +23,7 @@ from deixis.perception.settings import IMPORTED_PARSES, Network
 from deixis.processes import BATCH_SIZE, map_batches
 from deixis.scoring.answers import build_vocabulary, match_key
 from deixis.scoring.rules import example_score
-from deixis.tasks import open as open_questions
+from deixis.tasks import open_confidence
 from deixis.tasks.batches import Batcher
 from deixis.tasks.blanking import words_behind_answer
 from deixis.tasks.calibration import most_certain
@@ -45,13 +45,14 @@ class Answerer(Model):
 
     def ask(self, scene: Scene | ImageSource, question: str, answers: Sequence[str] | None = None) -> Answer:
         """Answer one question, from `answers` if those are given. Pass a scene from `perceive` to ask several."""
-        text, asking = check_text(question, "question"), Asking(checked_answers(answers), evidence=True)
+        text, asking = check_text(question, "question"), Asking(checked_answers(answers))
         scene = self._scene(scene)
         (parse,) = parse_texts(self.description.extractors.parser, [text])
         with torch.inference_mode():
             output = self.network(self.batcher.open([scene], np.zeros(1, int), [parse]))
             (guess,) = self._read_out(output, [scene], [text], [parse], self.batcher, asking)
-        answer = self.result(question, guess, asking)
+        (sources,) = self._region_weights(output)
+        answer = self.result(question, replace(guess, evidence=evidence_in(scene, sources)), asking)
         trace = AnswerTrace(
             scene=scene,
             question=question,
@@ -62,7 +63,7 @@ class Answerer(Model):
             edges=np.array([edges[0].cpu().numpy() for edges in output.edges]),
             unsure=answer.unsure,
             grounds=Grounds.of(getattr(output, "ties", None), 0, len(parse.words), scene),
-            sources=self._region_weights(output)[0],
+            sources=sources,
             weigh_words=functools.partial(words_behind_answer, self._scorer(asking), self.batcher, scene, parse),
         )
         return replace(answer, trace=trace)
@@ -91,16 +92,18 @@ class Answerer(Model):
         elif asking.answers:
             confidences = [math.exp(share) * most_certain(pictures) * guess.trust for share in guess.logits]
         else:
-            confidences = [c * guess.trust for c in open_questions.confidences(guess.logits, calibration, pictures)]
+            calibrated = open_confidence.confidences(guess.logits, calibration, pictures, _kind_of(guess))
+            confidences = [confidence * guess.trust for confidence in calibrated]
         top = [Candidate(*pair) for pair in zip(guess.answers, confidences, strict=True)]
         unsure = why_unsure(guess.doubt, confidences[0], asking.min_confidence)
         return Answer(question, *top[0], top, unsure, guess.evidence)
 
     def fit_calibration(self, examples: Sequence[Example], guesses: Sequence[Guess]) -> dict[str, tuple[float, ...]]:
         if not examples:
-            return {"answer": open_questions.UNCALIBRATED}
+            return {"answer": open_confidence.UNCALIBRATED}
         scores = [[example_score(e, answer) for answer in g.answers] for e, g in zip(examples, guesses, strict=True)]
-        return {"answer": open_questions.fit_calibration([guess.logits for guess in guesses], scores)}
+        logits, kinds = [guess.logits for guess in guesses], list(map(_kind_of, guesses))
+        return {"answer": open_confidence.fit_calibration(logits, scores, kinds)}
 
     @classmethod
     def suit(
@@ -127,7 +130,7 @@ class Answerer(Model):
         asking: Asking,
     ) -> list[Guess]:
         ranked = self._reader(output, parses, asking.answers)
-        guesses = [Guess(each.logits, each.answers) for each in ranked]
+        guesses = [Guess(r.logits, r.answers, words=len(p.words)) for r, p in zip(ranked, parses, strict=True)]
         self._add_doubts(guesses, scenes, [parse.words for parse in parses], batcher)
         weights = self._region_weights(output) if asking.evidence else np.empty(0)
         for row, guess in enumerate(guesses):
@@ -153,6 +156,10 @@ class Answerer(Model):
     @functools.cached_property
     def _reader(self) -> ReadOut:
         return ReadOut(self.description.answers, self.batcher)
+
+
+def _kind_of(guess: Guess) -> open_confidence.Kind:
+    return open_confidence.Kind(match_key(guess.answers[0]) in ("yes", "no"), guess.words)
 
 
 def _tags_and_relations(examples: Sequence[Example], network: Network) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -19,6 +19,7 @@ from deixis.data.images import ImageSource, Picture, read_picture
 from deixis.perception.loaded import Lexicon, lexicon, scene_reader
 from deixis.tasks.batches import Batcher
 from deixis.tasks.familiarity import Familiar, is_negated, picture_vector, question_vectors
+from deixis.tasks.open_confidence import USUAL_WORDS
 from deixis.tasks.task import Task
 from deixis.tasks.wording import trust_in_wording
 from deixis.types import DeixisError, Scene
@@ -41,6 +42,7 @@ class Guess:
     evidence: list[Evidence] = field(default_factory=list)
     doubt: Unsure | None = None
     trust: float = 1  # confidences are multiplied by this
+    words: int = USUAL_WORDS  # in an open question, as it was parsed
 
 
 class Model(Respondent):

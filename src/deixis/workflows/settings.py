@@ -108,10 +108,11 @@ def resolve_settings(request: Request, circumstances: Circumstances) -> Resolved
         absent.remove("looks")
     switches = {key: value for name in absent for key, value in family.without_input[name].items()}
     given = {_full_key(key, base): value for layer in request.layers for key, value in flatten(layer).items()}
-    for key in switches.keys() & given.keys():  # asked for by name, and as it is where there is such input
-        if key not in chosen and _differences(base, changed(base, {key: switches[key]})):
+    for key in switches.keys() & given.keys():
+        is_overruled = key not in chosen and _differences(base, changed(base, {key: switches[key]}))
+        if is_overruled and not switches[key]:  # a module that would stand in for the input may be declined
             raise DeixisError(f"{key}={given[key]} has no effect: this perception gives no {' or '.join(absent)}")
-    settings = changed(settings, {key: value for key, value in switches.items() if key not in chosen})
+    settings = changed(settings, {key: value for key, value in switches.items() if key not in given})
     if family.reads_looks(settings.model) and "looks" not in settings.perception.provides:
         raise DeixisError("model.looks needs the default backbone, whose features share their space with words")
     refuse_idle_settings(chosen, settings, family, circumstances.val, has_start=start is not None)
@@ -122,7 +123,7 @@ def preset_settings(kind: str, preset: str | None, network_format: int = FORMAT)
     presets = family_of(kind, network_format).presets
     if (preset := preset or "small") not in presets:
         raise DeixisError(f"there is no preset {preset!r}; there are {', '.join(presets)}")
-    perception = Extractors() if network_format == FORMAT else format2.PERCEPTION
+    perception = format2.PERCEPTION if network_format <= 2 else Extractors()
     return changed(Settings(presets[preset].model, perception=perception), presets[preset].changes)
 
 

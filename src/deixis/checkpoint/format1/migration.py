@@ -8,13 +8,12 @@ from typing import Any
 
 from deixis.cache.scenes import SceneSet
 from deixis.files import replacing
-from deixis.tasks import choice
-from deixis.tasks import open as open_questions
+from deixis.tasks import choice, open_confidence
 from deixis.training.run_folder import BEST_FILE, STATE_FILE
 
 # Its runs had one held-out share, and learnt from the given questions and their answers alone.
 RUN_SETTINGS = {"data.folds": 1, "data.rehearsed": 0, "data.keep_answers": False}
-RAW_OUTPUT = {"stcgn": open_questions.UNCALIBRATED, "pptmco": choice.UNCALIBRATED}
+RAW_OUTPUT = {"stcgn": open_confidence.UNCALIBRATED, "pptmco": choice.UNCALIBRATED}
 
 
 def upgrade_description(stored: dict[str, Any], folder: Path) -> dict[str, Any]:

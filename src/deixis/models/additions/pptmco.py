@@ -1,4 +1,4 @@
-"""PPTMCO with what Deixis adds to it: grounding and focus."""
+"""PPTMCO with what Deixis adds to it: grounding, focus and relatedness."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from torch import Tensor
 
 from deixis.models.additions.focus import Focus
 from deixis.models.additions.grounding import EVIDENCE_WIDTH, Grounding, Ties
+from deixis.models.additions.relatedness import Relatedness
 from deixis.models.inputs import ChoiceBatch, Regions, Sentences, Sizes
 from deixis.models.layers import Linear, product
 from deixis.models.pptmco.config import PptmcoConfig
@@ -19,13 +20,14 @@ from deixis.models.ragged import take
 class ExtendedPptmcoConfig(PptmcoConfig):
     grounding: bool = True  # a plain word learns whether it is in the picture, and tags the objects that it names
     focus: bool = True  # the query picks objects, and each choice is matched to them
+    relatedness: bool = False  # a choice gains by meaning what the query means, as a rationale does its answer
     looks: bool = False  # grounding uses the space that the backbone shares with words, and does not learn one
     # No addition, and no part of the network: as in R2C, the frozen encoder reads each choice after its query.
     read_together: bool = False
 
     @property
     def additions(self) -> list[str]:
-        return [name for name in ("grounding", "focus") if getattr(self, name)]
+        return [name for name in ("grounding", "focus", "relatedness") if getattr(self, name)]
 
 
 def build_pptmco(sizes: Sizes, config: ExtendedPptmcoConfig) -> Pptmco:
@@ -38,6 +40,7 @@ class ExtendedPptmco(Pptmco):
         self.grounding = Grounding(sizes, config.looks) if config.grounding else None
         self.evidence = Linear(EVIDENCE_WIDTH, config.width) if config.grounding else None
         self.focus = Focus(sizes, config, config.grounding, config.looks) if config.focus else None
+        self.relatedness = Relatedness(config) if config.relatedness else None
 
     def forward(self, batch: ChoiceBatch) -> PptmcoOutput:
         regions = batch.regions
@@ -55,10 +58,12 @@ class ExtendedPptmco(Pptmco):
         query, query_ties = read(batch.queries, query_tags, batch.images)
         choice, choice_ties = read(batch.choices, choice_tags, batch.images[batch.options.owners])
         output = self.reason(batch, objects, query, choice)._replace(ties=choice_ties)
-        if not self.focus:
-            return output
-        fit = self.focus(batch, objects, query, choice_tags, query_ties, concepts)
-        return output._replace(logits=output.logits + batch.options.pad(fit))
+        logits = output.logits
+        if self.focus:
+            logits = logits + batch.options.pad(self.focus(batch, objects, query, choice_tags, query_ties, concepts))
+        if self.relatedness:
+            logits = logits + batch.options.pad(self.relatedness(batch, query))
+        return output._replace(logits=logits)
 
 
 def _named_objects(text: Sentences, ties: Ties, objects: Tensor, regions: Regions, images: np.ndarray) -> Tensor:

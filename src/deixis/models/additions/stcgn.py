@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deixis.models.additions.answer_looks import AnswerLooks
+from deixis.models.additions.checking import Checking, Fitting
 from deixis.models.additions.grounding import COLOUR_GAIN, DETECTED_GAIN, FAIRLY_SURE, Grounding, Subject, Ties
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
 from deixis.models.additions.stcgn_parts import (
@@ -70,6 +71,8 @@ class ExtendedStcgn(Stcgn):
                 self.sightings = Sightings(phrase_width)
             self.naming = Naming(config)
             self.subject = Subject(2 * config.gru_width)
+        if config.checks_words:
+            self.fitting, self.checking = Fitting(sizes, config), Checking(config)
         self.counter = Counter(config) if config.counting else None
         self.fusion = Fusion(config) if config.fusion else None
         self.answers: AnswerLooks | AnswerVectors | None = None
@@ -84,7 +87,7 @@ class ExtendedStcgn(Stcgn):
     def forward(self, batch: OpenBatch) -> StcgnOutput:
         scene, trees = batch.regions, batch.questions
         layout, rows = scene.layout.select(batch.images)
-        concepts = ties = named = is_subject = attention_bias = None
+        concepts = ties = named = is_subject = attention_bias = fits = verdicts = None
         if self.config.grounding:
             concepts = self.grounding.concepts(scene)
             ties = self.grounding(trees, scene, concepts, batch.images)
@@ -93,6 +96,9 @@ class ExtendedStcgn(Stcgn):
         if ties:
             named = self.naming(ties, h, trees.layout, layout)
             is_subject, attention_bias = self.subject(h, trees.layout, ties)
+            if self.config.checks_words:
+                fits = self.fitting(trees, scene, ties, layout.pad(rows))
+                named = named + self.fitting.for_regions(fits, h, trees.layout, layout)
 
         v = self.regions(scene)
         if self.config.mpn:
@@ -111,14 +117,17 @@ class ExtendedStcgn(Stcgn):
             hidden = hidden + self.fusion(attended, q)
         if self.counter:
             hidden = hidden + self.counter(v_out, q, layout, take(scene.scores, rows), is_subject)
+        if fits is not None:
+            checked, verdicts = self.checking(fits, beta, ties, h, trees.layout)
+            hidden = hidden + checked
         hidden = self.dropout(hidden.relu())
 
         output = StcgnOutput(self.w16(hidden), beta, alpha, edges, ties)
         looks = [] if concepts is None else [layout.mix(concepts, rows, weights), take(concepts, layout.first(rows))]
         if isinstance(self.answers, AnswerLooks):
-            sought = self.answers(hidden, looks, h, trees)
+            sought = self.answers(hidden, looks, h, trees, verdicts)
             logits = output.logits + self.answers.scores(sought)
-            return output._replace(logits=logits, seen=sought.seen, answer_looks=self.answers.vectors)
+            return output._replace(logits=logits, shown=sought.shown, answer_looks=self.answers.vectors)
         if self.answers:
             label = LABEL_POINTER_GAIN * layout.mix(functional.normalize(scene.labels), rows, weights)
             return output._replace(logits=output.logits + self.answers(hidden, torch.stack([label, *looks], 1), trees))

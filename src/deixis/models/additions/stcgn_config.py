@@ -17,7 +17,18 @@ class ExtendedStcgnConfig(StcgnConfig):
     depth: bool = False
     fusion: bool = False
     counting: bool = False
+    count_ranks: int = 0  # the counter also reads this many of the surest objects one by one
+    checking: bool = False  # it needs grounding and looks
     softmax_loss: float = 0  # the weight of a cross-entropy term, which the task adds to Eq. 14
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.count_ranks <= 100:
+            raise ValueError("count_ranks runs from 0 to 100")
+
+    @property
+    def checks_words(self) -> bool:
+        return self.checking and self.grounding and self.looks
 
     @property
     def additions(self) -> list[str]:
@@ -35,4 +46,5 @@ ADDITIONS = (
     "depth",
     "fusion",
     "counting",
+    "checking",
 )

@@ -99,6 +99,9 @@ class Counter(nn.Module):
         self.wanted = Linear(2 * config.gru_width, config.context_width)
         self.sureness = Linear(2, 1)
         self.project = Linear(COUNT_BUMPS, config.classifier_width, bias=False)
+        self.ranks = config.count_ranks
+        if self.ranks:
+            self.of_ranks = dense(3 * self.ranks, config.classifier_width, bias=False)
         nn.init.constant_(self.sureness.weight, self.FIRST_SLOPE)
         nn.init.constant_(self.sureness.bias, self.FIRST_OFFSET)
 
@@ -106,7 +109,14 @@ class Counter(nn.Module):
         fit = (regions * layout.spread(self.wanted(q))).float().mean(-1)
         sureness = self.sureness(torch.stack([scores, scores**SURE], -1))[:, 0]
         counted = (fit + sureness).sigmoid() * (scores > 0)
-        return self.project(count_bump(layout.sum(counted if named is None else counted * layout.pack(named))))
+        is_subject = 1 if named is None else layout.pack(named)
+        tally = self.project(count_bump(layout.sum(counted * is_subject)))
+        if not self.ranks:
+            return tally
+        # Three faint objects and one sure one have the same sum, but seldom the same count.
+        weights = layout.pad(torch.stack([counted * is_subject, scores * is_subject, scores**SURE * is_subject], -1))
+        weights = functional.pad(weights * layout.mask[..., None], (0, 0, 0, self.ranks))
+        return tally + self.of_ranks(weights.topk(self.ranks, 1).values.flatten(1))
 
 
 class AnswerVectors(nn.Module):

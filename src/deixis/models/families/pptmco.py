@@ -11,8 +11,8 @@ from deixis.models.families.pptmco_knock_outs import knock_outs
 from deixis.models.family import Family, Preset
 from deixis.models.pptmco.model import Pptmco
 
-SMALL = ExtendedPptmcoConfig(looks=True)
-SMALL_PAPER = replace(SMALL, grounding=False, focus=False, looks=False, read_together=True)
+SMALL = ExtendedPptmcoConfig(looks=True, relatedness=True)
+SMALL_PAPER = replace(SMALL, grounding=False, focus=False, relatedness=False, looks=False, read_together=True)
 PAPER = replace(
     SMALL_PAPER,
     width=512,

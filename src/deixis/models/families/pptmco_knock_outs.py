@@ -28,7 +28,7 @@ def knock_outs(config: ExtendedPptmcoConfig) -> dict[str, KnockOut]:
     ways["tags"] = _changing_batches(_untagged)
     if config.focus:  # without it, the paper's score is the only one
         ways["paper-score"] = lambda network: _silence(network.head)
-    additions: dict[str, KnockOut] = {"grounding": _no_grounding, "focus": _no_focus}
+    additions: dict[str, KnockOut] = {"grounding": _no_grounding, "focus": _no_focus, "relatedness": _no_relatedness}
     return ways | {name: additions[name] for name in config.additions}
 
 
@@ -78,6 +78,10 @@ def _no_grounding(network: ExtendedPptmco) -> None:
 
 def _no_focus(network: ExtendedPptmco) -> None:
     network.focus = None
+
+
+def _no_relatedness(network: ExtendedPptmco) -> None:
+    network.relatedness = None
 
 
 def _silence(module: nn.Module) -> None:

@@ -60,10 +60,12 @@ SMALL = ExtendedStcgnConfig(
     depth=True,
     fusion=True,
     counting=True,
+    count_ranks=8,
+    checking=True,
     softmax_loss=1,
 )
 # Without looks, a network needs more help from the text.
-WITHOUT_LOOKS = {"model.looks": False, "model.sentence_vectors": True, "model.shortcut": True}
+WITHOUT_LOOKS = {"model.looks": False, "model.checking": False, "model.sentence_vectors": True, "model.shortcut": True}
 TINY = replace(
     SMALL,
     word_width=16,
@@ -105,7 +107,7 @@ STCGN = Family(
         "looks": WITHOUT_LOOKS,
         "colours": {"model.colour": False},
     },
-    depends_on={"model.rounds": "mpn"},
+    depends_on={"model.rounds": "mpn", "model.count_ranks": "counting"},
     reads_sentences=lambda config: config.sentence_vectors,
     reads_looks=lambda config: config.looks and (config.grounding or config.answer_vectors),
     answer_rows=("w16.weight", "w16.bias", "answers.vectors"),

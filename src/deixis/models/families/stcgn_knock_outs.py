@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from deixis.models.additions.answer_looks import Sought
 from deixis.models.additions.grounding import Ties
 from deixis.models.additions.stcgn_config import ExtendedStcgnConfig
 from deixis.models.family import KnockOut
@@ -26,9 +27,10 @@ def knock_outs(config: ExtendedStcgnConfig) -> dict[str, KnockOut]:
         "messages": (config.mpn, _changing_output("messages.exchange", _mean_of_first)),
         "top-down attention": (config.sha, _changing_output("attention", _mean)),
         "grounding": (config.grounding, _without_grounding),
+        "checking": (config.checks_words, _changing_output("fitting", torch.zeros_like)),
         "answer vectors": (
             config.answer_vectors,
-            _changing_output("answers", _mean_of_each if config.looks else _mean),
+            _changing_output("answers", _mean_of_sought if config.looks else _mean),
         ),
         "sentence vectors": (config.sentence_vectors, _changing_output("sentences", _mean_of_each)),
         "shortcut": (config.shortcut and config.tcn, _changing_output("shortcut", _mean)),
@@ -51,7 +53,11 @@ def _mean_of_first(outputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def _mean_of_each(outputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return getattr(outputs, "_make", tuple)(map(_mean, outputs))  # a named tuple stays one
+    return tuple(map(_mean, outputs))
+
+
+def _mean_of_sought(sought: Sought) -> Sought:
+    return Sought(_mean(sought.expected), _mean(sought.seen))
 
 
 def _changing_output(module: str, change: Callable[[Any], Any]) -> KnockOut:

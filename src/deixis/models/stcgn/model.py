@@ -6,6 +6,7 @@ R counts the regions of a batch's images, and Q those of its questions: an image
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -28,7 +29,7 @@ class StcgnOutput(NamedTuple):
     edges: list[Tensor]  # T of B K(receiver) K(sender) (Eq. 9), for a batch of under 64 questions
     # Only from Deixis's additions.
     ties: Any = None  # of words to regions
-    seen: Tensor | None = None  # B D: its product with any answer's look is the picture's part of that answer's score
+    shown: Callable[[Tensor], Tensor] | None = None  # from any answers' looks, the picture's part of their scores
     answer_looks: Tensor | None = None  # A D
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from deixis.checkpoint.description import Description
 from deixis.data.example import Example
-from deixis.files import file_digest
 from deixis.scoring.answers import consensus, match_key
 from deixis.training.arithmetic import probe
 from deixis.training.run_folder import RunFolder
@@ -71,7 +70,7 @@ def _model_identity(method: Method, description: Description) -> dict[str, Any]:
     start = method.start
     return {
         "arithmetic": probe(network, description.sizes, description.family.task),
-        "start": start and [file_digest(start.weights_file(subtask)) for subtask in description.subtasks],
+        "start": start and [start.digest(subtask) for subtask in description.subtasks],
     }
 
 

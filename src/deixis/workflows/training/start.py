@@ -12,9 +12,10 @@ from torch import nn
 from deixis.checkpoint.description import Description
 from deixis.checkpoint.folder import TrainedImages, read_description, read_trained_images, read_weights, weights_path
 from deixis.checkpoint.format1.migration import sources_of_run
+from deixis.checkpoint.retired import RETIRED_STARTERS, released_digest, starters_of
 from deixis.data.example import Example
 from deixis.files import file_digest
-from deixis.locations import FIRST_STARTERS, STARTER
+from deixis.locations import STARTER
 from deixis.progress import note
 from deixis.training.warm_start import carry_over, with_rows_for
 from deixis.types import DeixisError
@@ -36,13 +37,17 @@ class Start:
         """A user's own model must keep what it knows. A starter is there to be made into something else."""
         if not self.description:
             return False
-        starters = [weights_path(folder / self.description.kind, "answer") for folder in (STARTER, FIRST_STARTERS)]
-        return file_digest(self.weights_file("answer")) not in map(file_digest, filter(Path.exists, starters))
+        starters = [folder / self.description.kind for folder in (STARTER, *RETIRED_STARTERS.values())]
+        return self.digest("answer") not in [released_digest(each, "answer") for each in starters if each.exists()]
 
     def as_of(self, run_format: int) -> "Start":
         """What the same name meant when a run of that format began."""
-        is_replaced = self.path.parent == STARTER and run_format < 3
-        return Start(FIRST_STARTERS / self.path.name) if is_replaced else self
+        earlier = starters_of(run_format) if self.path.parent == STARTER else None
+        return Start(earlier / self.path.name) if earlier else self
+
+    def digest(self, subtask: str) -> str:
+        path = self.weights_file(subtask)
+        return released_digest(self.path, path.stem) if self.description else file_digest(path)
 
     @cached_property
     def trained_images(self) -> TrainedImages | None:
