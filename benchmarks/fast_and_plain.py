@@ -18,13 +18,13 @@ from deixis.progress import track
 from deixis.scoring.rules import example_score
 
 
-def reader_in_fp32(extractors, plain):
+def plain_reader(extractors):
+    """`transformers`' own networks, in fp32."""
     reader = SceneReader(extractors, best_device())
     with mock.patch("torch.cpu.get_capabilities", dict):
-        if plain:
-            reader.detector.detr = OtherDetr(extractors.detector, reader.device)
-            reader.backbone = PlainSiglip(extractors.backbone, reader.device)
-        assert reader.backbone and reader.detector.detr.dtype == torch.float32
+        reader.detector.detr = OtherDetr(extractors.detector, reader.device)
+        reader.backbone = PlainSiglip(extractors.backbone, reader.device)
+    assert reader.detector.detr.dtype == torch.float32
     return reader
 
 
@@ -42,14 +42,9 @@ def answers_by(reader, model, examples):
 def main(questions):
     model, examples = deixis.load(), read_questions(questions).examples
     extractors = model.description.extractors
-    plain = answers_by(reader_in_fp32(extractors, plain=True), model, examples)
-    paths = {
-        "plain, fp32": lambda: plain,
-        f"fast, {fast_dtype(best_device())}": lambda: [result.answer for result in model.results(examples)],
-        "fast, fp32": lambda: answers_by(reader_in_fp32(extractors, plain=False), model, examples),
-    }
-    for name, answer in paths.items():
-        answers = answer()
+    plain = answers_by(plain_reader(extractors), model, examples)
+    fast = answers_by(SceneReader(extractors, best_device()), model, examples)
+    for name, answers in {"plain, fp32": plain, f"fast, {fast_dtype(best_device())}": fast}.items():
         score, same = np.mean(list(map(example_score, examples, answers))), np.mean(np.equal(answers, plain))
         print(f"{name}: scores {100 * score:.2f}; {same:.2%} of {len(answers):,} answers are the same", flush=True)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import deixis
+from deixis.checkpoint.folder import weights_path
 from deixis.data.questions import read_questions
 from recipes import choice_questions, starter_questions
 from recipes.coco import is_held_out, read_rows, scenes_of, training_photos, write_rows
@@ -25,6 +26,8 @@ WITH_CAPTIONS, WITH_REASONS = 8000, 14_000
 TAGGED_SHARE = 0.25
 EPOCHS = 2
 SETTINGS = {"optimizer": "muon", "rate": 3e-3, "noam_peak": None, "batch_size": 192, "questions_together": 4}
+TAUGHT_AGAIN, REHEARSED = 55_000, 40_000
+SECOND_SETTINGS = {"rate": 1.5e-3, "dropout": 0.2, "weight_decay": 0.1}
 
 
 def as_row(example):
@@ -73,9 +76,28 @@ def prepare(data, work):
     write_rows(work / "choices.jsonl", [*rows, *about_boxes(photos, scenes, random)])
 
 
-def train(work, out):
-    questions, held_out = work / "choices.jsonl", work / "choices_held_out.jsonl"
-    return deixis.train("pptmco", questions, out, val=held_out, epochs=EPOCHS, settings=SETTINGS)
+def prepare_second_lesson(data, work):
+    """More of the teacher's answers, and people's with new wrong choices, beside a share of the first lesson's."""
+    random, (human, taught) = Random(1), (read_rows(work / f"{name}.jsonl") for name in ("human", "taught"))
+    taught = [row | {"answer": answer} for row in taught if (answer := answer_of(row))]
+    rows = [
+        *some(choice_questions.as_choices(taught, random), TAUGHT_AGAIN, random),
+        *choice_questions.as_choices(human, random),
+        *(row for row in read_rows(data / "coco/choices_train.jsonl") if not is_held_out(row["image"])),
+        *some(read_rows(work / "choices.jsonl"), REHEARSED, random),
+    ]
+    for name, table in {"second": rows, "second_held_out": read_rows(work / "choices_held_out.jsonl")}.items():
+        without_rationales = ({key: row[key] for key in (*COLUMNS[:4], "boxes") if key in row} for row in table)
+        write_rows(work / f"{name}.jsonl", without_rationales)
+
+
+def second_lesson(data, work):
+    """For the answer network alone."""
+    if not (work / "second_held_out.jsonl").exists():
+        prepare_second_lesson(data, work)
+    options = {"val": work / "second_held_out.jsonl", "epochs": 1, "settings": SETTINGS | SECOND_SETTINGS}
+    start = weights_path(work / "pptmco", "answer")
+    print(deixis.train("pptmco", work / "second.jsonl", work / "second", start=start, **options))
 
 
 def main(data, work):
@@ -83,8 +105,10 @@ def main(data, work):
         starter_questions.prepare(data, work)
     if not (work / "choices.jsonl").exists():
         prepare(data, work)
-    print(train(work, work / "pptmco"))
-    package(work, "pptmco")
+    options = {"val": work / "choices_held_out.jsonl", "epochs": EPOCHS, "settings": SETTINGS}
+    print(deixis.train("pptmco", work / "choices.jsonl", work / "pptmco", **options))
+    second_lesson(data, work)
+    package(work, "pptmco", answer_run=work / "second")
 
 
 if __name__ == "__main__":

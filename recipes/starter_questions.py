@@ -141,3 +141,21 @@ def prepare(data, work):
         print(f"{name}: {len(rows):,} questions")
         write_rows(work / f"{name}.jsonl", rows)
     (work / "answers.json").write_text(json.dumps(answers))
+
+
+def prepare_drills(data, work):
+    """New questions for the skills that are learnt last: places, "both", and noticing what is absent."""
+    random, photos = Random(1), training_photos(data)
+    facts, things = known_facts(data, photos)
+    asked = [row["question"] for name in ("human", "taught") for row in read_lines(work / f"{name}.jsonl")]
+    rows = [
+        *logic_questions.joined(facts, facts.labels, random, 20_000, "and"),
+        *about_absent_things(facts, things, asked, random, 20_000),
+    ]
+    for photo, scene in zip(photos, scenes_of(photos), strict=True):
+        for _ in range(2):
+            rows += place_questions.sides(photo, random)
+            rows += place_questions.relations(photo, random, 8, scene)
+            rows += place_questions.relations(photo, random, 8)
+    print(f"drills: {len(rows):,} questions")
+    write_rows(work / "drills.jsonl", rows)

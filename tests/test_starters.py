@@ -53,3 +53,11 @@ def test_a_tag_is_known_with_its_label_hidden(chooser, photos, coffee):
     boxes = [{"label": "thing", "box": coffee.objects[name].box} for name in ("cup1", "spoon1")]
     scene, options = chooser.perceive(photos / "coffee.png", boxes), ["a cup", "a spoon", "a dog"]
     assert [chooser.choose(scene, f"What is [thing{n}]?", options).answer for n in (1, 2)] == [0, 1]
+
+
+def test_a_wording_moves_the_confidence_of_an_open_answer_and_not_of_a_yes(answerer, coffee):
+    width = answerer.description.sizes.words
+    plain, harder = (answerer.changed(wording_calibration=(0,) * width + (ease,)) for ease in (0, -2))
+    asked, verified = "What is in the cup?", "Is there a cup?"
+    assert harder.ask(coffee, asked).confidence < plain.ask(coffee, asked).confidence - 0.05
+    assert harder.ask(coffee, verified).confidence == plain.ask(coffee, verified).confidence

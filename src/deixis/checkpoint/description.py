@@ -34,6 +34,7 @@ class Description:
     tags: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
     familiar_words: tuple[int, ...] = ()  # of the starters, and of format 1: see tasks/wording.py
+    wording_calibration: tuple[float, ...] = ()  # of the starter STCGN, for answers other than yes and no
     ignores_negation: bool = False  # true of format 1's starter, and so of its exports
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that belongs to this description
     format: int = FORMAT

@@ -18,7 +18,7 @@ WIDE_STATE = 512  # from this width, a recurrent step is a large product
 
 
 def compiles_shapes(values: Tensor) -> bool:
-    return values.device.type == "cpu" and torch.is_autocast_enabled("cpu")
+    return values.is_cpu and torch.is_autocast_enabled("cpu")
 
 
 def row_by_row(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
@@ -43,6 +43,8 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 class Linear(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
+        if not compiles_shapes(rows):
+            return functional.linear(rows, self.weight, self.bias)
         return small(super().forward, rows) if min(self.weight.shape) < 8 else row_by_row(super().forward, rows)
 
 

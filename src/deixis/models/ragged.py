@@ -17,6 +17,8 @@ SEQUENCES_A_BUCKET = 32
 
 def take(rows: Tensor, index: Tensor) -> Tensor:
     """`rows[index]`, with a gradient that is fast and, on a CPU, the same every time."""
+    if index.ndim == 1:
+        return rows.index_select(0, index)
     return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
 
 
@@ -35,6 +37,7 @@ class Ragged:
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.owners = np.repeat(np.arange(len(self.lengths)), self.lengths)  # R
         self.places = np.arange(len(self.owners)) - self.starts[self.owners]  # R
+        self.is_lone = len(self.lengths) == 1  # a single question needs no gathering, which is much of its time
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -66,11 +69,11 @@ class Ragged:
 
     def pad(self, rows: Tensor) -> Tensor:
         """R ... -> S L ... Padding repeats a sequence's last row: mask it."""
-        return take(rows, self._grid)
+        return rows[None] if self.is_lone else take(rows, self._grid)
 
     def pack(self, padded: Tensor) -> Tensor:
         """S L ... -> R ..."""
-        return take(padded.flatten(0, 1), self._cells)
+        return padded[0] if self.is_lone else take(padded.flatten(0, 1), self._cells)
 
     def spread(self, values: Tensor) -> Tensor:
         """S ... -> R ...: each sequence's value at each of its rows."""
@@ -123,6 +126,8 @@ class Ragged:
 
     def bucketed(self, function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
         """Apply `function(mask, *padded)` to groups of like length. A few sequences make one group, in order."""
+        if self.is_lone:
+            return function(self.mask, *map(self.pad, inputs))[0]
         masks, rows, back = self._buckets
         sizes = [mask.numel() for mask in masks]
         pieces = zip(masks, *(take(values, rows).split(sizes) for values in inputs), strict=True)

@@ -20,7 +20,7 @@ FEW_ROWS = 128  # with more, a product takes far longer than compiling its kerne
 Activation = Literal["none", "relu", "gelu", "gelu_tanh"]
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "none": lambda rows: rows,
-    "relu": functional.relu,
+    "relu": torch.relu_,
     "gelu": functional.gelu,
     "gelu_tanh": functools.partial(functional.gelu, approximate="tanh"),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -34,6 +34,14 @@ if TYPE_CHECKING:  # these import `transformers`, which is slow and which the de
     from deixis.perception.unchecked import UncheckedBackbone, UncheckedDepthModel
 
 WHOLE_BOX = np.array([[0, 0, 1, 1]], np.float32)
+
+
+class Maps(NamedTuple):
+    """All that is seen of a picture before its boxes are known."""
+
+    appearance: Appearance
+    colours: torch.Tensor
+    depth: np.ndarray
 
 
 class SceneReader:
@@ -73,19 +81,21 @@ class SceneReader:
         """Set the detector and the backbone to work side by side. Returns the function that waits for the scene."""
         self._check_reads_pictures()
         self.load_other_networks(detects=boxes is None)
-        found, appearance = start_both(lambda: self._find(picture, boxes), lambda: self.backbone(picture.image))
-        return lambda: self._scene(picture, found.result(), appearance.result(), is_given=bool(boxes))
+        found, maps = start_both(lambda: self._find(picture, boxes), lambda: self._maps(picture.image))
+        return lambda: self._scene(picture, found.result(), maps.result(), is_given=bool(boxes))
 
     def __call__(self, picture: Picture, boxes: Sequence[Box] | None = None) -> Scene:
         """In this thread alone, for a caller that perceives several pictures side by side."""
         self._check_reads_pictures()
-        return self._scene(picture, self._find(picture, boxes), self.backbone(picture.image), is_given=bool(boxes))
+        return self._scene(picture, self._find(picture, boxes), self._maps(picture.image), is_given=bool(boxes))
 
     def load_other_networks(self, detects: bool) -> None:
         """Those that are not the defaults, before any lane starts: `transformers` cannot load from two threads."""
         extractors = self.extractors
         if not extractors.features and extractors.backbone.reading != SHARED:
             _ = self.backbone
+        if extractors.depth.name not in (DEPTH_HEAD, NO_DEPTH):
+            _ = self.depth_model
         if not extractors.features and detects and not is_default("detector", extractors.detector):
             _ = self.detector
 
@@ -98,11 +108,15 @@ class SceneReader:
             return self.detector(picture.image, self.extractors.min_score, self.extractors.max_objects)
         return Detections(box_fractions(boxes, picture.size), [box.label for box in boxes], np.ones(len(boxes)))
 
+    def _maps(self, image: Image.Image) -> Maps:
+        appearance = self.backbone(image)
+        return Maps(appearance, colour_map(image), self.depth(image, appearance))
+
     @torch.inference_mode()
-    def _scene(self, picture: Picture, found: Detections, appearance: Appearance, is_given: bool) -> Scene:
+    def _scene(self, picture: Picture, found: Detections, maps: Maps, is_given: bool) -> Scene:
         image, tiles = picture.image, tile_boxes(0 if is_given else self.extractors.tiles)
         corners = torch.from_numpy(np.vstack([WHOLE_BOX, found.boxes, tiles]))
-        features = self._features(appearance, corners[1:])
+        features = self._features(maps.appearance, corners[1:])
         # Rounded as the cache rounds, so that a cached scene and a fresh one are the same.
         return Scene(
             size=picture.size,
@@ -110,8 +124,8 @@ class SceneReader:
             labels=("", *found.labels, *[""] * len(tiles)),
             scores=np.concatenate([[0], found.scores, np.zeros(len(tiles))]).astype(np.float32),
             features=features.astype(np.float16),
-            colours=pool(colour_map(image), corners).half().numpy(),
-            depth=self.depth(image, appearance),
+            colours=pool(maps.colours, corners).half().numpy(),
+            depth=maps.depth,
             extractor=self.extractors.vision,
             picture=image,
         )

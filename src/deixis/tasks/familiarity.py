@@ -34,7 +34,8 @@ class Familiar(NamedTuple):
     threshold: float  # a vector is familiar where its product with some landmark reaches this
 
     def holds(self, vector: np.ndarray) -> bool:
-        return bool((self.landmarks @ vector).max() >= self.threshold)
+        # `@` would wake NumPy's own threads, which then spin on the cores that torch needs.
+        return bool(np.einsum("ld,d->l", self.landmarks, vector).max() >= self.threshold)
 
 
 def picture_vector(scene: Scene) -> np.ndarray:

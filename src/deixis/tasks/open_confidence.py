@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from deixis.scoring.answers import match_key
 from deixis.tasks.calibration import minimise, most_certain
 
 # For the best answer, then for the runners-up: the weights of its logit, of its lead, and of a constant.
@@ -23,9 +24,14 @@ class Kind(NamedTuple):
 
     is_yes_or_no: bool = False
     words: int = USUAL_WORDS
+    ease: float = 0  # see tasks/wording.py
 
 
 USUAL_KIND = Kind()
+
+
+def is_yes_or_no(answer: str) -> bool:
+    return match_key(answer) in ("yes", "no")
 
 
 def confidences(
@@ -35,7 +41,7 @@ def confidences(
     clues, (by_rank, by_kind) = _clues(torch.tensor(logits)), _split(torch.tensor(calibration))
     as_best, as_runner_up = (clues @ by_rank.view(2, 3).T).T
     if len(by_kind):
-        as_best = as_best + _kind_clues(clues[:1], [kind]) @ by_kind
+        as_best = as_best + _kind_clues(clues[:1], [kind]) @ by_kind + kind.ease
     fitted = np.minimum.accumulate(torch.cat([as_best[:1], as_runner_up[1:]]).sigmoid().numpy())
     if held_out_pictures is not None and fitted.sum() > 1:  # the runners-up share what the best leaves
         fitted[1:] *= (1 - fitted[0]) / fitted[1:].sum()
@@ -73,9 +79,9 @@ def _clues(logits: Tensor) -> Tensor:
 
 def _kind_clues(of_best: Tensor, kinds: Sequence[Kind]) -> Tensor:
     """The best answer's clues again where it is a yes or a no, and the question's length for either sort."""
-    is_yes_or_no = torch.tensor([[float(kind.is_yes_or_no)] for kind in kinds])
+    yes_or_no = torch.tensor([[float(kind.is_yes_or_no)] for kind in kinds])
     length = torch.tensor([[math.log(min(kind.words, MOST_WORDS) / USUAL_WORDS)] for kind in kinds])
-    return torch.cat([of_best * is_yes_or_no, length * is_yes_or_no, length * (1 - is_yes_or_no)], 1)
+    return torch.cat([of_best * yes_or_no, length * yes_or_no, length * (1 - yes_or_no)], 1)
 
 
 def _ordered(weights: Tensor) -> Tensor:

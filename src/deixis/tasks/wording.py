@@ -1,7 +1,9 @@
-"""How a model with no landmarks among questions tells an unfamiliar one: by checksums of training's words."""
+"""What a model with no landmarks among questions makes of a wording: whether it is familiar, and how hard."""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
 
 from deixis.data.limits import WORD
 
@@ -18,3 +20,14 @@ def trust_in_wording(question: str, familiar: Collection[int]) -> float:
         return 1.0
     words = checksums(question)
     return min(sum(word in familiar for word in words) / max(len(words), 1) / FAMILIAR_SHARE, 1) ** 4
+
+
+def mean_meaning(vectors_of: Callable[[Sequence[str]], np.ndarray], words: Sequence[str]) -> np.ndarray:
+    """A unit vector."""
+    total = vectors_of(words).astype(np.float32).sum(0)
+    return total / max(float(np.linalg.norm(total)), 1e-9)
+
+
+def ease_of_wording(meaning: np.ndarray, calibration: Sequence[float]) -> float:
+    """What is added to the log odds that an answer is right."""
+    return float((meaning * calibration[:-1]).sum() + calibration[-1])

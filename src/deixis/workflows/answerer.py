@@ -31,6 +31,7 @@ from deixis.tasks.evidence import MOST_TRACED, traced_attention
 from deixis.tasks.open import OpenTask
 from deixis.tasks.read_out import ReadOut
 from deixis.tasks.traces import AnswerTrace, Grounds
+from deixis.tasks.wording import ease_of_wording, mean_meaning
 from deixis.types import DeixisError, Parse, Scene
 from deixis.workflows.model import TRUST_IN_DOUBT, Guess, Model
 from deixis.workflows.preparing import distinct_parses, open_task
@@ -135,6 +136,8 @@ class Answerer(Model):
         weights = self._region_weights(output) if asking.evidence else np.empty(0)
         for row, guess in enumerate(guesses):
             self._add_doubt_of_wording(guess, questions[row])
+            if (by_wording := self.description.wording_calibration) and not _kind_of(guess).is_yes_or_no:
+                guess.ease = ease_of_wording(mean_meaning(batcher.words, parses[row].words), by_wording)
             if ranked[row].subject_is_absent and not guess.doubt:
                 guess.doubt, guess.trust = "not in the picture", TRUST_IN_DOUBT
             if asking.evidence:
@@ -159,7 +162,7 @@ class Answerer(Model):
 
 
 def _kind_of(guess: Guess) -> open_confidence.Kind:
-    return open_confidence.Kind(match_key(guess.answers[0]) in ("yes", "no"), guess.words)
+    return open_confidence.Kind(open_confidence.is_yes_or_no(guess.answers[0]), guess.words, guess.ease)
 
 
 def _tags_and_relations(examples: Sequence[Example], network: Network) -> tuple[tuple[str, ...], tuple[str, ...]]:

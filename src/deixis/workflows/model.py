@@ -43,6 +43,7 @@ class Guess:
     doubt: Unsure | None = None
     trust: float = 1  # confidences are multiplied by this
     words: int = USUAL_WORDS  # in an open question, as it was parsed
+    ease: float = 0  # of its wording, for a model that has a `wording_calibration`
 
 
 class Model(Respondent):

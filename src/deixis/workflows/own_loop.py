@@ -97,6 +97,7 @@ def save(
         scores=None,
         history={},
         familiar_words=(),
+        wording_calibration=(),
         ignores_negation=False,
         training_questions=len(train.examples),
         finished=True,
