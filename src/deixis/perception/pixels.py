@@ -26,5 +26,5 @@ def to_pixels(
 ) -> Tensor:
     """A normalised 1 x 3 x H x W batch, channels last in memory."""
     rows = torch.from_numpy(np.array(image.resize(size, resample))).flatten(1)  # a last axis of 3 would be slow
-    means, spreads = (torch.tensor(values).repeat(rows.shape[1] // len(values)) for values in (mean, std))
+    means, spreads = (torch.tensor(values).expand(3).repeat(size[0]) for values in (mean, std))
     return (rows / 255).sub_(means).div_(spreads).unflatten(1, (size[0], -1))[None].permute(0, 3, 1, 2)
