@@ -1,4 +1,4 @@
-"""Put fitting questions to every training photo, and keep BLIP's soft answers. These labels are model-labelled.
+"""Put fitting questions to each training photo that is not held out, and keep BLIP's soft, model-labelled answers.
 
     python -m recipes.teacher_labels DATA WORK
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from deixis.peers import PeerAnswer
+from recipes.coco import is_held_out
 from recipes.teacher_labels import LABELS, label_photos, read_labels
 from recipes.teacher_questions import Wordings, stated_words, templated
 from recipes.teacher_words import KIND_OF
@@ -50,7 +51,9 @@ def test_a_job_cut_off_in_mid_line_carries_on_to_the_same_labels(tmp_path):
         write_rows(tmp_path / f"{name}.jsonl", [])
     label_photos(SeesDogs(), tmp_path, work := tmp_path / "work")
     whole = read_labels(work)
-    assert len({row["image"] for row in whole}) == 6 and not any(row["image"].endswith("val.jpg") for row in whole)
+    photos = [tmp_path / "coco/train.jpg", *(tmp_path / "more/osie").iterdir()]
+    assert any(map(is_held_out, photos))
+    assert {row["image"] for row in whole} == {str(photo) for photo in photos if not is_held_out(photo)}
     assert {row["source"] for row in whole} == {"survey", "template", "people"}
     text = (work / LABELS).read_text()
     (work / LABELS).write_text(text[: len(text) // 2 - 9])
